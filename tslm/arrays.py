@@ -1,0 +1,80 @@
+"""Small array operations that every layer uses."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+
+def collapse(values: Array) -> Array:
+    """One row if all rows are equal, so that what series share is computed once."""
+    if len(values) > 1 and (values[-1] == values[0]).all() and (values == values[0]).all():
+        return values[:1]
+    return values
+
+
+def offsets_of(counts: Array) -> Array:
+    """Where each of consecutive runs of these lengths starts."""
+    return counts.cumsum() - counts
+
+
+def ranges(starts: Array, counts: Array) -> Array:
+    """`start, start + 1, …` for each start and count, end to end."""
+    if len(counts) and counts.min() == counts.max():
+        return (starts[:, None] + np.arange(counts[0])).ravel()
+    values = np.repeat(starts - offsets_of(counts), counts)
+    values += np.arange(len(values))
+    return values
+
+
+def run_starts(*columns: Array) -> Array:
+    """The positions at which any column differs from its previous value, and 0."""
+    changed = np.zeros(len(columns[0]), bool)
+    changed[:1] = True
+    for column in columns:
+        changed[1:] |= column[1:] != column[:-1]
+    return changed.nonzero()[0]
+
+
+def run_lengths(starts: Array, total: int) -> Array:
+    return np.concatenate([starts[1:], [total]])[: len(starts)] - starts
+
+
+def run_sums(values: Array, starts: Array, counts: Array) -> Array:
+    """The sum of `count` values from each start. Runs may overlap or be empty."""
+    if not len(starts):
+        return np.zeros(0)
+    edges = np.stack([starts, starts + counts], axis=1).ravel()
+    return np.where(counts > 0, np.add.reduceat(np.append(values, 0.0), edges)[::2], 0.0)
+
+
+def row_dots(left: Array, right: Array) -> Array:
+    """Dot products along the last axis."""
+    return np.einsum("...i,...i->...", left, right)
+
+
+def slices(total: int, size: int) -> list[slice]:
+    size = max(size, 1)
+    return [slice(start, min(start + size, total)) for start in range(0, total, size)]
+
+
+def rows_of(values: Array, chosen: Array | slice) -> Array:
+    """The chosen rows of an array that has either a row for each series or one row for all."""
+    return values if len(values) == 1 else values[chosen]
+
+
+def spread_to(values: Array, shape: tuple[int, ...]) -> Array:
+    """`np.broadcast_to`, without its cost when there is nothing to do."""
+    return values if values.shape == shape else np.broadcast_to(values, shape)
+
+
+def tabulate(function: Callable[[Array], Any], values: Array) -> Any:
+    """An element-wise function of integers, computed once for each when they repeat a lot."""
+    if values.size > 256:
+        low, high = int(values.min()), int(values.max())
+        if high - low < values.size // 2:
+            return function(np.arange(low, high + 1)).take(values - low)
+    return function(values)
