@@ -1,0 +1,1 @@
+"""The Lark grammar of R expressions, installed as the package `tslm_grammar`."""
