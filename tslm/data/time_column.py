@@ -1,0 +1,119 @@
+"""Read a time column of any type as stamps."""
+
+import datetime
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tslm.arrays import Array
+from tslm.data.frames import Coded
+from tslm.data.stamps import DATES, NUMBERS, Stamps, typed_stamps
+from tslm.data.time_text import parse_times
+from tslm.errors import DataError
+
+
+def read_times(column: Any, name: str) -> Stamps:
+    try:
+        return _read(column)
+    except DataError as error:
+        raise DataError(f"In the time column `{name}`: {error}") from None
+
+
+def _read(column: Any) -> Stamps:
+    if isinstance(column, Coded):
+        return _from_codes(column.codes, column.levels)
+    dtype = column.dtype
+    if isinstance(column, pd.arrays.PeriodArray | pd.arrays.DatetimeArray):
+        return typed_stamps(column)
+    if _is_arrow_time(column):
+        zone, unit = dtype.pyarrow_dtype.tz, dtype.pyarrow_dtype.unit
+        return _read(pd.Series(column).astype(pd.DatetimeTZDtype(unit, zone) if zone else f"M8[{unit}]").array)
+    if dtype.kind in "iuf":
+        return _whole_numbers(column)
+    if dtype.kind in "bmc":
+        raise DataError(f"{dtype} values are not times. Give dates, Periods or whole numbers.")
+    return _from_codes(*pd.factorize(column))
+
+
+def _is_arrow_time(column: Any) -> bool:
+    return isinstance(column.dtype, pd.ArrowDtype) and hasattr(column.dtype.pyarrow_dtype, "tz")
+
+
+def _whole_numbers(column: Any) -> Stamps:
+    plain = isinstance(column, pd.arrays.NumpyExtensionArray) and column.dtype.kind != "f"
+    missing = np.zeros(0, bool) if plain else np.asarray(pd.isna(column))
+    values = column.to_numpy(na_value=0) if missing.any() else np.asarray(column)
+    if values.dtype.kind in "fO":
+        values = values.astype(float)
+        if (broken := (values % 1 != 0) | (np.abs(values) > 2**53)).any():
+            raise DataError(
+                f"{values[broken][0]} is not a whole number. Write fractions of a year as text such as 2004 Q2 or "
+                "2004 Apr, or as Periods."
+            )
+    return Stamps(NUMBERS, values.astype(np.int64, copy=False), missing=missing if missing.any() else None)
+
+
+def _from_codes(codes: Array, distinct: Any) -> Stamps:
+    """Read each distinct value once. Code -1, and a blank text, is a missing time."""
+    distinct = pd.Index(distinct)
+    usable = np.asarray(distinct.notna())
+    if distinct.dtype.kind in "OU" and not isinstance(distinct.dtype, pd.PeriodDtype):
+        # A filtered frame keeps the labels of the rows that it lost, such as a "Total".
+        usable = usable & np.bincount(codes[codes >= 0], minlength=len(distinct)).astype(bool)
+        usable &= np.array([not (isinstance(value, str) and not value.strip()) for value in distinct.tolist()], bool)
+    if not usable.any():
+        return Stamps(NUMBERS, codes, missing=np.ones(len(codes), bool))
+    stamps = _read_distinct(distinct if usable.all() else distinct[usable])
+    table = stamps.values
+    if not (usable.all() and (table[1:] > table[:-1]).all()):
+        positions = np.full(len(distinct) + 1, -1)
+        table, positions[:-1][usable] = np.unique(table, return_inverse=True)
+        codes = positions[codes]
+    return Stamps(stamps.type, codes, table, codes < 0 if codes.min() < 0 else None)
+
+
+def _read_distinct(values: pd.Index) -> Stamps:
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return _read_distinct(values.astype(values.dtype.categories.dtype))
+    if isinstance(values, pd.PeriodIndex | pd.DatetimeIndex) or values.dtype.kind in "iufbmc" or _is_arrow_time(values):
+        return _read(values.array)
+    objects = values.tolist()
+    if all(type(value) is datetime.date for value in objects):
+        return Stamps(DATES, np.array(objects, "M8[D]").view(np.int64))
+    inferred = pd.Index(objects)
+    if isinstance(inferred, pd.PeriodIndex | pd.DatetimeIndex):
+        return typed_stamps(inferred)
+    return parse_times([str(value) for value in objects])
+
+
+def refuse_disguised_dates(values: Array, name: str) -> None:
+    """Whole numbers that spell dates would be read as a counter, which jumps at the end of each month or year."""
+    if values[0] < 18_000:
+        return
+    for digits, spelling in [(6, "%Y%m"), (8, "%Y%m%d"), (10, "%Y%m%d%H"), (12, "%Y%m%d%H%M"), (14, "%Y%m%d%H%M%S")]:
+        years = values // 10 ** (digits - 4)
+        if (
+            years[0] >= 1800
+            and years[-1] <= 2200
+            and pd.to_datetime(values.astype(str), format=spelling, errors="coerce").notna().all()
+        ):
+            raise _disguised(name, values, f'pandas.to_datetime(frame["{name}"].astype(str), format="{spelling}")')
+    for size, most, letter in [(10, 4, "Q"), (100, 53, "W")]:
+        years, parts = np.divmod(values, size)
+        if 1800 <= years[0] < years[-1] <= 2200 and parts.min() >= 1 and parts.max() <= most:
+            raise _disguised(
+                name, values, f'frame["{name}"].astype(str).str.replace(r"^(....)", r"\\1 {letter}", regex=True)'
+            )
+    gaps = np.diff(values)
+    if values[-1] < 80_000 and len(np.unique(gaps)) > 1 and gaps.min() >= 28:
+        dates = np.datetime64("1899-12-30") + values
+        if any((days == days.astype("M8[M]")).all() for days in (dates, dates + 1)):
+            raise _disguised(name, values, f'pandas.to_datetime(frame["{name}"], unit="D", origin="1899-12-30")')
+
+
+def _disguised(name: str, values: Array, cure: str) -> DataError:
+    return DataError(
+        f"The time column `{name}` holds dates written as whole numbers, such as {values[0]}. Counted as numbers they "
+        f"would give a wrong trend. Convert them: {cure}. If they really count steps, subtract the first."
+    )
