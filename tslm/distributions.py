@@ -1,0 +1,148 @@
+"""Forecast distributions for whole arrays: means, quantiles and the scores made of them."""
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from statistics import NormalDist
+from typing import Any, Protocol
+
+import numpy as np
+
+from tslm.arrays import Array
+from tslm.transforms import Chain
+
+_CRPS_PROBABILITIES = [i / 1001 for i in range(1, 1001)]
+_SAMPLES_KEPT = 5_000_000
+
+
+def special() -> Any:
+    """`scipy.special`, imported on first use because it takes a third as long as pandas."""
+    import scipy.special
+
+    return scipy.special
+
+
+def t_quantile(df: Array, p: float) -> Array:
+    distinct, positions = np.unique(df, return_inverse=True)
+    return special().stdtrit(distinct, p)[positions]
+
+
+def pinball(errors: Array, p: Any) -> Array:
+    """Twice the quantile loss, as fable scores it."""
+    return 2 * errors * (p - (errors < 0))
+
+
+class Distribution(Protocol):
+    def mean(self) -> Array: ...
+
+    def quantiles(self, probabilities: Sequence[float]) -> Sequence[Array]: ...
+
+    def quantile_score(self, actual: Array, probabilities: Sequence[float]) -> Array: ...
+
+    def crps(self, actual: Array) -> Array: ...
+
+
+@dataclass(frozen=True)
+class Analytic:
+    """Normal, or Student's t when `df` is given, on the transformed scale."""
+
+    centre: Array
+    sd: Array
+    df: Array | None
+    transform: Chain
+
+    @functools.cached_property
+    def _expansion(self) -> tuple[Array, Any, Any]:
+        return self.transform.expansion(self.centre)
+
+    def mean(self) -> Array:
+        median, _, bend = self._expansion
+        if self.transform.linear:
+            return median.copy()
+        adjustment = self.sd**2 * bend / 2
+        return median + np.where(np.isfinite(adjustment), adjustment, 0)
+
+    def quantiles(self, probabilities: Sequence[float]) -> Sequence[Array]:
+        return list(self._each_quantile(probabilities))
+
+    def quantile_score(self, actual: Array, probabilities: Sequence[float]) -> Array:
+        total = np.zeros(len(actual))
+        for p, quantile in zip(probabilities, self._each_quantile(probabilities)):
+            total += pinball(actual - quantile, p)
+        return total / len(probabilities)
+
+    def crps(self, actual: Array) -> Array:
+        if self.df is not None or not self.transform.linear:
+            return self.quantile_score(actual, _CRPS_PROBABILITIES)
+        mean, slope, _ = self._expansion
+        sd = self.sd * abs(slope)
+        z = (actual - mean) / sd
+        density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
+        score = sd * (z * (2 * special().ndtr(z) - 1) + 2 * density - 1 / math.sqrt(math.pi))
+        return np.where(sd == 0, np.abs(actual - mean), score)
+
+    def _each_quantile(self, probabilities: Sequence[float]) -> Iterator[Array]:
+        # A decreasing transformation turns the distribution round.
+        sd = np.copysign(self.sd, self._expansion[1]) if self.transform.steps else self.sd
+        if self.df is not None:
+            distinct, positions = np.unique(self.df, return_inverse=True)
+        for p in probabilities:
+            z = sd * (NormalDist().inv_cdf(p) if self.df is None else t_quantile(distinct, p)[positions])
+            z += self.centre
+            yield self.transform.inverse(z, self.centre)
+
+
+class Simulated:
+    """Samples that `draw` replays in chunks of (row numbers, row × sample). Few are kept; many are drawn again."""
+
+    def __init__(
+        self,
+        draw: Callable[[], Iterable[tuple[Array, Array]]],
+        rows: int,
+        times: int,
+        mean: Array | None = None,
+        fallback: Any = np.nan,
+    ) -> None:
+        """The mean is the samples' unless it is given; `fallback` is the mean of rows that cannot be simulated."""
+        self._draw, self._rows, self._times, self._mean, self._fallback = draw, rows, times, mean, fallback
+        self._kept: list[tuple[Array, Array]] | None = None
+
+    def mean(self) -> Array:
+        if self._mean is None:
+            self.quantiles([])
+        assert self._mean is not None
+        return self._mean.copy()
+
+    def quantiles(self, probabilities: Sequence[float]) -> Sequence[Array]:
+        mean, result = np.full(self._rows, np.nan), np.full((len(probabilities), self._rows), np.nan)
+        for rows, samples in self._sorted():
+            mean[rows], result[:, rows] = samples.mean(axis=1), self._between(samples, probabilities).T
+        if self._mean is None:
+            self._mean = np.where(np.isnan(mean), self._fallback, mean)
+        return list(result)
+
+    def quantile_score(self, actual: Array, probabilities: Sequence[float]) -> Array:
+        score = np.full(self._rows, np.nan)
+        for rows, samples in self._sorted():
+            errors = actual[rows, None] - self._between(samples, probabilities)
+            score[rows] = pinball(errors, np.array(probabilities)).mean(axis=1)
+        return score
+
+    def crps(self, actual: Array) -> Array:
+        return self.quantile_score(actual, _CRPS_PROBABILITIES)
+
+    def _sorted(self) -> Iterable[tuple[Array, Array]]:
+        if self._kept is not None:
+            return self._kept
+        chunks = ((rows, np.sort(samples, axis=1)) for rows, samples in self._draw())
+        if self._rows * self._times > _SAMPLES_KEPT:
+            return chunks
+        self._kept = list(chunks)
+        return self._kept
+
+    def _between(self, ordered: Array, probabilities: Sequence[float]) -> Array:
+        """R's default quantiles, which unlike numpy's bear infinite samples."""
+        positions = np.array(probabilities) * (self._times - 1)
+        below, above = ordered[:, np.floor(positions).astype(int)], ordered[:, np.ceil(positions).astype(int)]
+        return np.where(below == above, below, below * (1 - positions % 1) + above * (positions % 1))

@@ -1,0 +1,122 @@
+"""Reduce a batch of weighted least-squares problems to triangles.
+
+The shared columns are factorised once and projected out of each problem's own columns and response, and what remains
+gets a Householder QR. Weights that differ between problems, such as missing rows, are a small correction to the
+shared factorisation.
+"""
+
+import numpy as np
+
+from tslm.arrays import Array, row_dots, rows_of
+from tslm.lstsq.matrix import Matrix
+from tslm.lstsq.solve import Triangles, drop_columns, invert_triangles
+
+# A correction loses about this factor of precision, so a problem past it shares nothing and is factorised whole.
+_WORST_CORRECTION = 1e4
+_EXACTLY_REDUNDANT = 1e-13
+
+
+def reduce(matrix: Matrix, y: Array, weights: Array | None = None) -> Triangles:
+    """`y` is (problem, row). `weights` has a row for each problem or one for all; zero leaves a row out."""
+    common = weights is None or len(weights) == 1
+    if len(y) == 1 or not len(matrix.shared_at) or (not common and len(y) < len(matrix.shared_at)):
+        return _unshared(matrix, y, weights)
+    varying = np.concatenate([matrix.own, y[None]]) if len(matrix.own_at) else y[None]
+    if not common:
+        assert weights is not None
+        return _corrected(matrix, varying, weights.astype(float, copy=False))
+    shared = matrix.shared
+    if weights is not None:
+        roots = np.sqrt(weights, dtype=float)
+        shared, varying = shared * roots, varying * roots
+    basis, top = np.linalg.qr(shared.T)
+    along = _project(varying, basis)
+    rest = _project(along, basis.T)
+    rest -= varying
+    return _joined(matrix, matrix.shared_at[: len(top)], top[None], along, rest)
+
+
+def merge(first: Triangles, second: Triangles) -> Triangles:
+    """The triangles of two sets of rows together: their stacked triangles are a least-squares problem too."""
+    count = max(len(first.r), len(second.r))
+    stacked = np.concatenate([np.broadcast_to(part.r, (count, *part.r.shape[1:])) for part in (first, second)], axis=1)
+    z = np.concatenate([first.z, second.z], axis=1)
+    both = reduce(Matrix.from_blocks([stacked.transpose(2, 0, 1)], z.shape), z)
+    return Triangles(both.r, both.z, both.rss + first.rss + second.rss)
+
+
+def _project(values: Array, basis: Array) -> Array:
+    return (values.reshape(-1, values.shape[-1]) @ basis).reshape(*values.shape[:-1], basis.shape[1])
+
+
+def _triangle(columns: Array) -> Array:
+    """The square R factor of each (column, row) matrix."""
+    count, width, length = columns.shape
+    if width == 1:
+        return np.sqrt(row_dots(columns, columns))[..., None]
+    r = np.linalg.qr(columns.swapaxes(1, 2), mode="r")
+    return r if length >= width else np.concatenate([r, np.zeros((count, width - length, width))], axis=1)
+
+
+def _unshared(matrix: Matrix, y: Array, weights: Array | None) -> Triangles:
+    columns = np.empty((len(y), matrix.width + 1, y.shape[1]))
+    columns[:, matrix.shared_at] = matrix.shared
+    columns[:, matrix.own_at] = matrix.own.swapaxes(0, 1)
+    columns[:, -1] = y
+    if weights is not None:
+        columns *= np.sqrt(weights, dtype=float)[:, None]
+    r = _triangle(columns)
+    return Triangles(r[:, :-1, :-1], r[:, :-1, -1], r[:, -1, -1] ** 2)
+
+
+def _corrected(matrix: Matrix, varying: Array, weights: Array) -> Triangles:
+    """Under a problem's weights the shared basis Q has Gram matrix LLᵀ, so Q L⁻ᵀ is its own orthonormal basis."""
+    plain = _triangle(matrix.shared[None])
+    needed = drop_columns(Triangles(plain, np.zeros(plain.shape[:2]), np.zeros(1)), _EXACTLY_REDUNDANT)[1][0]
+    basis = np.linalg.qr(matrix.shared[needed].T)[0]
+    size = basis.shape[1]
+    gram = (weights @ (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)).reshape(len(weights), size, size)
+    largest = gram.diagonal(axis1=1, axis2=2).max(axis=1, initial=1e-200)
+    try:
+        lower, exact = np.linalg.cholesky(gram), True
+    except np.linalg.LinAlgError:  # numpy fails the whole batch; a ridge lets the check below find the culprits
+        lower, exact = np.linalg.cholesky(gram + 1e-9 * largest[:, None, None] * np.eye(size)), False
+    inverse = invert_triangles(lower.swapaxes(1, 2))
+    sound = largest * row_dots(inverse, inverse).max(axis=1, initial=0) < _WORST_CORRECTION
+    if not (exact and sound.all()):
+        return _split(matrix, varying[-1], weights, sound & ~sound.all())
+    along = np.einsum("cbi,bij->cbj", _project(varying * weights, basis), inverse)
+    rest = _project(np.einsum("cbj,bij->cbi", along, inverse), basis.T)
+    rest -= varying
+    rest *= np.sqrt(weights)
+    rows = matrix.shared_at[needed]
+    coordinates = (matrix.shared @ basis).T * (matrix.shared_at >= rows[:, None])
+    return _joined(matrix, rows, _project(np.ascontiguousarray(lower.swapaxes(1, 2)), coordinates), along, rest)
+
+
+def _split(matrix: Matrix, y: Array, weights: Array, sound: Array) -> Triangles:
+    width = matrix.width
+    whole = Triangles(np.empty((len(y), width, width)), np.empty((len(y), width)), np.empty(len(y)))
+    for chosen, method in [(sound, reduce), (~sound, _unshared)]:
+        if chosen.any():
+            part = method(matrix.take(chosen), y[chosen], rows_of(weights, chosen))
+            whole.r[chosen], whole.z[chosen], whole.rss[chosen] = part.r, part.z, part.rss
+    return whole
+
+
+def _joined(matrix: Matrix, rows: Array, top: Array, along: Array, rest: Array) -> Triangles:
+    """One triangle in the formula's order, from the shared columns' rows and the triangle of what they leave."""
+    bottom = _triangle(rest.swapaxes(0, 1))
+    count, width, own_at = len(bottom), matrix.width, matrix.own_at
+    r, z = np.zeros((count if len(own_at) else len(top), width, width)), np.zeros((count, width))
+    if len(rows) == width:
+        r, z = top, along[-1]
+    else:
+        r[:, rows[:, None], matrix.shared_at], z[:, rows] = top, along[-1]
+    if len(own_at):
+        r[:, rows[:, None], own_at] = along[:-1].transpose(1, 2, 0)
+        r[:, own_at[:, None], own_at], z[:, own_at] = bottom[:, :-1, :-1], bottom[:, :-1, -1]
+        if len(rows) and own_at[0] < rows[-1]:
+            both = np.linalg.qr(np.concatenate([r, z[..., None]], axis=2), mode="r")
+            r, z = both[..., :-1], both[..., -1]
+    return Triangles(r, z, bottom[:, -1, -1] ** 2)

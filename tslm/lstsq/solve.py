@@ -1,0 +1,80 @@
+"""Solve reduced least-squares problems, leaving out redundant columns as `lm` does."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tslm.arrays import Array
+
+# A column is redundant when the earlier ones leave less than this share of its length. It is `lm`'s bound; a smaller
+# one would keep float32 rounding noise as a predictor.
+REDUNDANT = 1e-7
+
+
+@dataclass(frozen=True)
+class Triangles:
+    """For each problem |Xβ − y|² = |rβ − z|² + rss. There is an upper triangle `r` for each, or one for all."""
+
+    r: Array
+    z: Array
+    rss: Array
+
+
+@dataclass(frozen=True)
+class Solution:
+    coefficients: Array  # 0 for a column left out
+    kept: Array  # for each triangle
+    root: Array  # for each triangle: root @ root.T is the inverse of XᵀX, and 0 for columns left out
+    effects: Array  # their squares are what each column in turn takes off the sum of squares
+    rss: Array
+
+
+def solve(problems: Triangles, allowed: Array | None = None) -> Solution:
+    """The coefficients of the columns that are `allowed` and not explained by earlier ones."""
+    problems, kept = drop_columns(problems, REDUNDANT, allowed)
+    r, z = problems.r, problems.z
+    if kept.all():
+        root = invert_triangles(r)
+    else:
+        root = invert_triangles(r + ~kept[:, None] * np.eye(kept.shape[1])) * kept[:, None]
+    coefficients = _apply(root, z)
+    coefficients += _apply(root, z - _apply(r, coefficients))  # recovers the digits that an explicit inverse loses
+    return Solution(coefficients, kept, root, z, problems.rss)
+
+
+def invert_triangles(r: Array) -> Array:
+    """The inverse of each upper triangle."""
+    return np.linalg.inv(r)
+
+
+def drop_columns(problems: Triangles, tolerance: float, allowed: Array | None = None) -> tuple[Triangles, Array]:
+    """The problems with zero rows and columns in place of the redundant or disallowed, and the mask of the others."""
+    r, (count, width) = problems.r, problems.z.shape
+    bounds = tolerance * np.sqrt(np.einsum("fij,fij->fj", r, r))
+    if allowed is not None:
+        r, bounds = np.broadcast_to(r, (count, width, width)), np.where(allowed, bounds, np.inf)
+    kept = np.abs(r.diagonal(axis1=1, axis2=2)) > bounds
+    if kept.all():
+        return problems, kept
+    r, z = r.copy(), problems.z.reshape(len(r), -1, width).copy()
+    rss = problems.rss.reshape(len(r), -1).copy()
+    for column in range(int(kept.all(axis=0).argmin()), width):
+        kept[:, column] = np.abs(r[:, column, column]) > bounds[:, column]
+        hit = (~kept[:, column]).nonzero()[0]
+        if not len(hit):
+            continue
+        r[hit, :, column] = 0
+        # The column's row may still say something about later columns, and is rotated into their rows.
+        busy, later = hit[r[hit, column].any(axis=1)], column + 1
+        if len(busy):
+            rotation, triangle = np.linalg.qr(r[busy, column:, later:], mode="complete")
+            rotated = z[busy, :, column:] @ rotation
+            r[busy, later:, later:], r[busy, column] = triangle[:, :-1], 0
+            z[busy, :, later:], z[busy, :, column] = rotated[..., :-1], rotated[..., -1]
+        rss[hit] += z[hit, :, column] ** 2
+        z[hit, :, column] = 0
+    return Triangles(r, z.reshape(count, width), rss.ravel()), kept
+
+
+def _apply(matrices: Array, vectors: Array) -> Array:
+    return vectors @ matrices[0].T if len(matrices) == 1 else np.einsum("bij,bj->bi", matrices, vectors)
