@@ -1,0 +1,1 @@
+"""From a formula and training data to bound terms, which give their columns for any times."""

@@ -1,0 +1,136 @@
+"""Build a Design: bind each variable, and code and name the terms as `lm` does."""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from tslm import limits
+from tslm.calls import note
+from tslm.data.columns import Factor, Logical
+from tslm.data.labels import not_numbers, numbers_as_text
+from tslm.data.windows import Windows
+from tslm.design.binder import Binder
+from tslm.design.design import INTERCEPT, Design, ModelTerm, Variable, kind_of
+from tslm.design.expressions import ReadResponse
+from tslm.design.history import History
+from tslm.design.response import bind_response
+from tslm.errors import FormulaError
+from tslm.formula.algebra import Terms, expand
+from tslm.formula.deparse import deparse
+from tslm.formula.nodes import Formula, Node, bare, names_in
+from tslm.terms.cells import RESPONSE, Memory, Schema
+from tslm.terms.values import Columns, CountedName, numbers, one_column, varies
+
+WEIGHTS = -1
+
+
+def build_design(
+    formula: Formula,
+    weights: Formula | None,
+    env: Mapping[str, Any],
+    windows: Windows,
+    schema: Schema,
+    names: Sequence[str],
+) -> Design:
+    """`names` are all that the frame has, of which the panel holds the ones that formulas use."""
+    panel = windows.panel
+    history = History(schema, Memory(windows.first, {}), windows, None)
+    binder = Binder(formula.text, env, history, names)
+    response = history.modelled = bind_response(binder, formula.response)
+    binder.stand_ins = {bare(formula.response): ReadResponse(True), response.node: ReadResponse(False)}
+    dot = [name for name in panel.columns if name not in names_in(formula.response)]
+    expanded = expand(formula, tuple(dot) if "." in names_in(formula.predictors) else ())
+    used = {*expanded.offsets, *itertools.chain(*expanded.terms)}
+    variables = {}
+    for number, node in enumerate(expanded.variables):
+        if number not in used:
+            binder.bind(node)  # a misspelt name is an error even where it is only taken away
+            continue
+        variables[number] = _variable(binder, node, expanded.labels[number])
+        if (RESPONSE, 0) in variables[number].reads:
+            message = f"`{response.name}` is the response, so it cannot predict itself. Use earlier values: lag({response.name})."
+            raise formula.error(message, node)
+    for number, node in expanded.powered:
+        if number in used and variables[number].kind == "numbers":
+            note(
+                f"In a formula `{deparse(node)}` is just `{expanded.labels[number]}`, as in R. For a power, write I({deparse(node)})."
+            )
+    if weights is not None:
+        binder.text = weights.text
+        variables[WEIGHTS] = _variable(binder, weights.response, f"weights {deparse(weights)}", plain=True)
+    terms, column_names = _coded_terms(formula, expanded, variables)
+    weight = None if weights is None else WEIGHTS
+    return Design(
+        schema,
+        history.memory,
+        response,
+        variables,
+        terms,
+        expanded.intercept,
+        expanded.offsets,
+        weight,
+        column_names,
+        binder.levels,
+    )
+
+
+def _variable(binder: Binder, node: Node, label: str, plain: bool = False) -> Variable:
+    expression, cells = binder.bind(node), binder.probe()
+    value = expression.evaluate(cells)
+    if not varies(value):
+        raise binder.error(
+            "This is a constant, not a column. A predictor must be in the data; `env` is for settings.", node
+        )
+    names: tuple[str | CountedName, ...] = ("",)
+    try:
+        if plain:
+            value = numbers(one_column(value))
+        elif isinstance(value, Factor) and value.column and not value.ordered and numbers_as_text(value.labels):
+            raise not_numbers(value.labels, value.column)
+    except FormulaError as error:
+        raise error.at(binder.text, node.span) from None
+    if isinstance(value, Factor):
+        expression = binder.levelled(expression, node, value)
+        names = value.levels if value.complete else expression.evaluate(binder.probe()).levels
+    elif isinstance(value, Logical):
+        names = ("FALSE", "TRUE")
+    elif isinstance(value, Columns) and len(value.names) > 1:
+        names = value.names
+    return Variable(label, expression, kind_of(value), names, frozenset(cells.log.reads))
+
+
+def _coded_terms(
+    formula: Formula, expanded: Terms, variables: dict[int, Variable]
+) -> tuple[tuple[ModelTerm, ...], tuple[tuple[str | CountedName, ...], ...]]:
+    """A factor has a baseline in a term if the rest of that term lies within an earlier one; else a column a level.
+
+    With no intercept, the first factor takes its place and has a column for every level.
+    """
+    names: list[tuple[str | CountedName, ...]] = [(INTERCEPT,)] if expanded.intercept else []
+    terms, earlier, has_constant = [], list[int](), expanded.intercept
+    for term in expanded.terms:
+        bits, first_levels = sum(1 << number for number in term), []
+        for number in term:
+            rest = bits & ~(1 << number)
+            categorical = variables[number].kind != "numbers"
+            first_levels.append(
+                int(categorical and has_constant and (not rest or any(rest & ~each == 0 for each in earlier)))
+            )
+            has_constant = has_constant or categorical
+        earlier.append(bits)
+        pieces = [
+            [(":" * (position > 0) + variables[number].label, name) for name in variables[number].names[first:]]
+            for position, (number, first) in enumerate(zip(term, first_levels))
+        ]
+        width = len(names) + math.prod(map(len, pieces))
+        if width > limits.COLUMNS:
+            message = (
+                f"With `{expanded.label(term)}` the model has {width:,} columns, past the limit of {limits.COLUMNS:,}."
+            )
+            raise formula.error(f"{message} Use fewer levels or interactions.", expanded.variables[term[-1]])
+        terms.append(
+            ModelTerm(expanded.label(term), expanded.written(term), term, tuple(first_levels), slice(len(names), width))
+        )
+        names += [sum(reversed(combination), ()) for combination in itertools.product(*reversed(pieces))]
+    return tuple(terms), tuple(names)

@@ -1,0 +1,184 @@
+"""A bound formula: its columns for any times. Fitting, forecasting and simulating all get their columns here."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tslm.arrays import Array, collapse, spread_to
+from tslm.data.columns import Factor, Logical, Times
+from tslm.data.windows import Windows
+from tslm.design.history import History
+from tslm.design.response import Response
+from tslm.lstsq.matrix import Matrix
+from tslm.terms.cells import RESPONSE, Cells, Expression, Log, Memory, Schema
+from tslm.terms.values import Columns, CountedName, numbers, since_1970
+
+INTERCEPT = "(Intercept)"
+
+
+@dataclass(frozen=True)
+class Variable:
+    """One expression of the right side."""
+
+    label: str
+    expression: Expression
+    kind: str  # "numbers", "logical" or "factor"
+    names: tuple[str | CountedName, ...]  # what follows the label in each column's name; the levels, if it has any
+    reads: frozenset[tuple[str, int]]
+
+
+@dataclass(frozen=True)
+class ModelTerm:
+    label: str
+    written: str  # the label, with the parentheses that it needs in a formula
+    variables: tuple[int, ...]
+    first_levels: tuple[int, ...]  # for each variable, 1 if its first level is the baseline and has no column
+    columns: slice
+
+    @property
+    def width(self) -> int:
+        return self.columns.stop - self.columns.start
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    """A design on some cells. Every number is finite: `missing` and `broken` tell where 0 stands in."""
+
+    matrix: Matrix
+    offset: Array | None
+    weights: Array | None
+    values: dict[int, Array]  # by variable: (column, series, time), or a factor's codes as (series, time)
+    missing: dict[int, Array]  # by variable, if it is missing anywhere
+    broken: dict[int, Array]  # by variable, if it is infinite or undefined anywhere
+    log: Log
+
+    def unusable(self, besides: int | None = None) -> Array | None:
+        return any_of(mask for number, mask in (*self.missing.items(), *self.broken.items()) if number != besides)
+
+
+def any_of(masks: Iterable[Array]) -> Array | None:
+    found = None
+    for mask in masks:
+        found = mask if found is None else found | mask
+    return found
+
+
+@dataclass(frozen=True)
+class Design:
+    schema: Schema
+    memory: Memory
+    response: Response
+    variables: dict[int, Variable]
+    terms: tuple[ModelTerm, ...]
+    intercept: bool
+    offsets: tuple[int, ...]
+    weights: int | None
+    names: tuple[tuple[str | CountedName, ...], ...]  # each column's name, in pieces
+    levels: dict[str, Factor]  # those that were found in the data
+
+    @property
+    def width(self) -> int:
+        return len(self.names)
+
+    def take(self, windows: Array) -> "Design":
+        return replace(self, memory=self.memory.take(windows))
+
+    def history(self, windows: Windows) -> History:
+        return History(self.schema, self.memory, windows, self.response)
+
+    def column_names(self, origin: float) -> list[str]:
+        return [
+            "".join(piece if isinstance(piece, str) else piece.given(origin) for piece in name) for name in self.names
+        ]
+
+    def columns_of(self, selected: Array) -> Array:
+        """From a mask of terms to a mask of columns."""
+        always = np.ones((len(selected), int(self.intercept)), bool)
+        return np.hstack([always, selected.repeat([term.width for term in self.terms], axis=1)])
+
+    def users(self, variable: int, selected: Array | None) -> Array | None:
+        """Which of the windows, given their selected terms, need a variable; None for all."""
+        if selected is None or variable in self.offsets or variable == self.weights:
+            return None
+        return selected[:, [variable in term.variables for term in self.terms]].any(axis=1)
+
+    def reads(self, selected: Array | None = None) -> dict[str, list[int]]:
+        """The lags at which each column, and the response, is read."""
+        lags: dict[str, set[int]] = {}
+        for number, variable in self.variables.items():
+            users = self.users(number, selected)
+            for name, lag in sorted(variable.reads) if users is None or users.any() else ():
+                lags.setdefault(name, set()).add(lag)
+        return {name: sorted(each) for name, each in lags.items()}
+
+    def response_lags(self, selected: Array | None = None) -> list[int]:
+        return [lag for lag in self.reads(selected).get(RESPONSE, []) if lag]
+
+    def evaluate(self, cells: Cells, selected: Array | None = None) -> Evaluation:
+        """The columns on these cells. With `selected`, what a window's terms do not need cannot make it missing."""
+        length = cells.batch.shape[1]
+        values, missing, broken = dict[int, Array](), dict[int, Array](), dict[int, Array]()
+        for number, variable in self.variables.items():
+            users = self.users(number, selected)
+            if users is not None and not users.any():
+                values[number] = (
+                    np.zeros((1, length), int)
+                    if variable.kind != "numbers"
+                    else np.zeros((len(variable.names), 1, length))
+                )
+                continue
+            cells.log.undefined, cells.log.lags = [], 0
+            values[number], absent, faulty = _clean(variable, variable.expression.evaluate(cells), cells)
+            for found, mask in [(missing, absent), (broken, faulty)]:
+                if mask is not None:
+                    found[number] = mask if users is None else mask & users[:, None]
+        blocks = [np.ones((1, 1, length))] if self.intercept else []
+        blocks += [self._block(term, values) for term in self.terms]
+        offset = sum(values[number][0] for number in self.offsets) if self.offsets else None
+        weights = None if self.weights is None else values[self.weights][0]
+        return Evaluation(
+            Matrix.from_blocks(blocks, cells.batch.shape), offset, weights, values, missing, broken, cells.log
+        )  # type: ignore[arg-type]
+
+    def _block(self, term: ModelTerm, values: dict[int, Array]) -> Array:
+        block = None
+        for number, first in zip(term.variables, term.first_levels):
+            variable, columns = self.variables[number], values[number]
+            if variable.kind != "numbers":
+                columns = columns == np.arange(first, len(variable.names))[:, None, None]
+            if block is not None:  # the first variable's columns vary fastest, as in R
+                crossed = columns[:, None] * block
+                columns = crossed.reshape(len(columns) * len(block), *crossed.shape[2:])
+            block = columns
+        assert block is not None
+        return block
+
+
+def _clean(variable: Variable, value: Any, cells: Cells) -> tuple[Array, Array | None, Array | None]:
+    """A variable's values with 0 for the missing and the broken, and where those are."""
+    length = cells.batch.shape[1]
+    if isinstance(value, Factor):
+        codes = spread_to(value.values, (len(value.values), length))
+        absent = codes < 0 if codes.min() < 0 else None
+        return codes, absent, None if absent is None else _undefined(cells, absent)
+    values = since_1970(value) if isinstance(value, Times) else numbers(value)
+    values = values if isinstance(value, Columns) else values[None]
+    values = spread_to(values, (*values.shape[:2], length))
+    absent = faulty = None
+    if not np.isfinite(values.sum()):
+        absent, infinite = np.isnan(values).any(axis=0), np.isinf(values).any(axis=0)
+        faulty = any_of(mask for mask in (_undefined(cells, absent), infinite) if mask is not None and mask.any())
+        values = np.where(absent | infinite, 0, values)
+        absent = collapse(absent)
+    return values[0] if variable.kind == "logical" else values, absent, faulty
+
+
+def _undefined(cells: Cells, absent: Array) -> Array | None:
+    undefined = any_of(cells.log.undefined)
+    return None if undefined is None else undefined & absent
+
+
+def kind_of(value: Any) -> str:
+    return "factor" if isinstance(value, Factor) else "logical" if isinstance(value, Logical) else "numbers"

@@ -1,0 +1,89 @@
+"""Interventions, holidays and trading days."""
+
+import functools
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+from dateutil.easter import easter as easter_sunday
+
+from tslm.arrays import Array, tabulate
+from tslm.errors import FormulaError, did_you_mean
+from tslm.terms.cells import Cells
+from tslm.terms.registry import register_term
+from tslm.terms.values import several
+
+
+@register_term("spike")
+def spike(cells: Cells, at: Any) -> Array:
+    """1 at the given times, else 0. Several times share the one column, and some of them may lie ahead."""
+    spans = [cells.locate(time) for time in several(at)]
+    if not any(cells.covers(first, last) for first, last in spans):
+        raise FormulaError(f"The spike is outside the data. {cells.extent}")
+    if any(first % 1 or first > last for first, last in spans):
+        raise FormulaError(
+            f"A spike falls between two of the data's times (step: {cells.calendar.describe()}). {cells.extent}"
+        )
+    firsts, lasts = (np.sort(np.array(each, np.int64)) for each in zip(*spans))
+    return (firsts.searchsorted(cells.steps, "right") > lasts.searchsorted(cells.steps)).astype(float)
+
+
+@register_term("step")
+def step(cells: Cells, start: Any, end: Any = None) -> Array:
+    """1 from `start` on, or from `start` to `end` with both included. The end may lie ahead."""
+    first, through = cells.locate(start)
+    last = np.inf if end is None else cells.locate(end)[1]
+    if not cells.covers(first, max(first, through)):
+        raise FormulaError(f"The step starts outside the data. {cells.extent}")
+    if last < first:
+        raise FormulaError("The step ends before it starts.")
+    return ((cells.steps >= first) & (cells.steps <= last)).astype(float)
+
+
+@register_term("holiday")
+def holiday(cells: Cells, country: str, subdiv: str | None = None) -> Array:
+    """The number of public holidays in each period, from the `holidays` package: `holiday("AU", "VIC")`."""
+    if not (isinstance(country, str) and isinstance(subdiv, str | None)):
+        raise FormulaError('holiday() takes the code of one country, and of a state if wanted: holiday("AU", "VIC").')
+    return _count_days(cells, lambda year: _holidays(country, subdiv, year))
+
+
+@functools.lru_cache(maxsize=4096)
+def _holidays(country: str, subdiv: str | None, year: int) -> list[Any]:
+    import holidays
+
+    try:
+        return list(holidays.country_holidays(country, subdiv=subdiv, years=year))
+    except (NotImplementedError, TypeError):
+        known = holidays.list_supported_countries()
+        if country in known:
+            raise FormulaError(
+                f"{country} has no subdivision {subdiv!r}. It has: {', '.join(known[country]) or 'none'}."
+            ) from None
+        raise FormulaError(
+            f'{country!r} is not a country code, such as "US" or "AU".{did_you_mean(country, known)}'
+        ) from None
+
+
+@register_term("easter")
+def easter(cells: Cells) -> Array:
+    """1 in the period that has Easter Sunday."""
+    return _count_days(cells, lambda year: [easter_sunday(year)])
+
+
+@register_term("trading_days")
+def trading_days(cells: Cells) -> Array:
+    """The number of Mondays to Fridays in each period."""
+    return tabulate(lambda steps: np.busday_count(*cells.calendar.day_range(steps)).astype(float), cells.steps)
+
+
+def _count_days(cells: Cells, days_of: Callable[[int], Iterable[Any]]) -> Array:
+    def counts(steps: Array) -> Array:
+        starts, ends = cells.calendar.day_range(steps)
+        low, high = (int(day.astype("M8[Y]").astype(int)) + 1970 for day in (starts.min(), ends.max()))
+        days = np.unique(
+            np.array([day for year in range(max(low, 2), min(high, 9998) + 1) for day in days_of(year)], "M8[D]")
+        )
+        return (days.searchsorted(ends) - days.searchsorted(starts)).astype(float)
+
+    return tabulate(counts, cells.steps)

@@ -1,0 +1,64 @@
+"""Lags and differences, taken in time within each series."""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tslm import limits
+from tslm.arrays import collapse
+from tslm.data.columns import Factor, missing_mark, values_of, with_values
+from tslm.errors import ColumnTypeError, FormulaError
+from tslm.terms.arithmetic import add
+from tslm.terms.cells import Cells, Expression
+from tslm.terms.registry import register_term
+from tslm.terms.values import check_columns, count, elementwise, number, numbers, one_column, several, stack, varies
+
+
+@register_term("lag")
+def lag(cells: Cells, x: Expression, n: Any = 1, *, default: Any = None) -> Any:
+    """`x` as it was `n` steps earlier. Several `n` give a column each. Before the series starts it is `default`."""
+    check_columns(len(several(n)))
+    lags = [_steps(cells, each, "n", least=0) for each in several(n)]
+    if not lags:
+        raise FormulaError("`n` is empty. Give the steps to go back, as in lag(x, 1:3).")
+    if len(lags) == 1:
+        return _earlier(cells, x, lags[0], default)
+    return stack({str(steps): numbers(one_column(_earlier(cells, x, steps, default))) for steps in lags})
+
+
+@register_term("difference")
+def difference(cells: Cells, x: Expression, lag: Any = 1, differences: float = 1) -> Any:
+    """`x` minus its value `lag` steps earlier, taken `differences` times."""
+    steps, order = _steps(cells, lag, "lag", least=1), count(differences, "differences")
+    if order > 10:
+        raise FormulaError("`differences` can be at most 10.")
+    weights = [float((-1) ** back * math.comb(order, back)) for back in range(order + 1)]
+    return add(*(elementwise(np.multiply, _earlier(cells, x, back * steps), each) for back, each in enumerate(weights)))
+
+
+def _steps(cells: Cells, value: Any, name: str, least: int) -> int:
+    cells.calendar.require_regular("A lag", ColumnTypeError)
+    if isinstance(value, float) and value < 0:
+        raise FormulaError("A lag cannot be negative: later values are not known. Put a lead in a column of the data.")
+    steps = count(round(cells.calendar.steps_in(value)) if isinstance(value, str) else value, name, least)
+    limits.check(cells.lag + steps, limits.HORIZON, "This goes back {} steps", "Use a shorter lag.", FormulaError)
+    return steps
+
+
+def _earlier(cells: Cells, x: Expression, steps: int, default: Any = None) -> Any:
+    cells.log.lags += 1
+    limits.check(
+        cells.log.lags, 2 * limits.COLUMNS, "These nested lags need {} evaluations", "Nest fewer.", FormulaError
+    )
+    then = cells.back(steps)
+    value = x.evaluate(then)
+    if not varies(value):
+        raise FormulaError("Only a column or a term has earlier values.")
+    if default is not None and default == default and isinstance(value, Factor):
+        raise FormulaError("`default` is only for numbers.")
+    first = collapse(cells.source.windows.first[cells.batch.ids, None])
+    if then.steps.min() >= first.max():
+        return value
+    fill = missing_mark(value) if default is None or default != default else number(default, "default")
+    return with_values(value, np.where(then.steps < first, fill, values_of(value)))
