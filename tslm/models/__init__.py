@@ -1,0 +1,1 @@
+"""Model specifications, and their estimation on many windows at once."""

@@ -1,0 +1,181 @@
+"""Estimate one model on many windows."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from tslm.arrays import Array, row_dots
+from tslm.data.windows import Batch, Windows
+from tslm.design.design import Design
+from tslm.design.history import History
+from tslm.lstsq.reduce import merge, reduce
+from tslm.lstsq.solve import Solution, Triangles, solve
+from tslm.models.sample import NO_ROWS, Sample, find_faults, no_rows_reason, sample_of
+from tslm.models.spec import Spec
+from tslm.models.support import Support
+
+STATISTICS = ("n", "size", "rank", "rss", "mss", "sigma2", "df", "log_weights", "fingerprint")
+NO_DATA = "The series has no rows to fit."
+
+
+@dataclass
+class Estimate:
+    """A row for each window. Windows that share a design share its root; root 0 is NaN, for the failed.
+
+    The statistics are `n` rows used; `size`, the same or a discount's effective number; `rank`; the residual and model
+    sums of squares `rss` and `mss`; `sigma2` and its `df`; the sum of `log_weights`; and a `fingerprint` of the rows.
+    """
+
+    coefficients: Array  # 0 for a column left out
+    statistics: dict[str, Array]
+    reasons: Array  # why a window failed, or ""
+    which: Array
+    kept: Array  # for each root
+    roots: Array  # root @ root.T is the inverse of XᵀWX
+    spreads: Array  # spread @ spread.T * sigma2 is the coefficients' covariance: the root, unless discounted
+    support: Support = field(default_factory=Support)
+    selected: Array | None = None  # a mask of terms
+    trace: Array | None = None  # (window, step, [term, score]) of a stepwise search, padded with NaN
+
+    def __getitem__(self, statistic: str) -> Array:
+        return self.statistics[statistic]
+
+    @property
+    def ok(self) -> Array:
+        return self.which > 0
+
+    def take(self, windows: Array) -> "Estimate":
+        return replace(
+            self,
+            coefficients=self.coefficients[windows],
+            statistics={name: values[windows] for name, values in self.statistics.items()},
+            reasons=self.reasons[windows],
+            which=self.which[windows],
+            support=self.support.take(windows),
+            selected=None if self.selected is None else self.selected[windows],
+            trace=None if self.trace is None else self.trace[windows],
+        )
+
+    def fail(self, windows: Array, reasons: Array | str) -> None:
+        self.reasons[windows], self.which[windows], self.coefficients[windows] = reasons, 0, np.nan
+        for values in self.statistics.values():
+            values[windows] = np.nan
+        if self.selected is not None:
+            self.selected[windows] = False
+
+
+class _Blocks:
+    """A batch's samples, a block of rows at a time. A lone block is evaluated once."""
+
+    def __init__(self, design: Design, history: History, batch: Batch, discount: float | None, selected: Array | None):
+        self._arguments, self._parts = (design, history, discount, selected), batch.blocks(design.width + 1)
+        self._only = list(self._evaluate()) if len(self._parts) == 1 else None
+
+    def __iter__(self) -> Iterator[Sample]:
+        return iter(self._only or self._evaluate())
+
+    def _evaluate(self) -> Iterator[Sample]:
+        design, history, discount, selected = self._arguments
+        return (sample_of(design, history, part, discount, selected) for part in self._parts)
+
+
+def estimate(spec: Spec, design: Design, windows: Windows, selected: Array | None = None) -> Estimate:
+    """With `selected`, each window has those terms, whatever the spec would choose."""
+    count, width = len(windows), design.width
+    none = np.full((1, width, width), np.nan)
+    statistics = dict(zip(STATISTICS, np.zeros((len(STATISTICS), count))))
+    result = Estimate(
+        np.zeros((count, width)), statistics, np.full(count, "", object), np.zeros(count, np.intp), none, none, none
+    )
+    searching = spec.selects and selected is None
+    result.selected = np.ones((count, len(design.terms)), bool) if searching else selected
+    kept, roots, spreads, traces = [np.zeros((1, width), bool)], [none], [none], []
+    history, factors = design.history(windows), 1
+    for batch in windows.batches(width):
+        ids, blocks = batch.ids, _Blocks(design, history, batch, spec.discount, selected)
+        triangles, level = _reduce(design, blocks, result)
+        if searching:
+            assert result.selected is not None
+            result.selected[ids], trace = spec.choose(design, triangles, blocks, statistics["n"][ids])
+            traces.append((ids, trace))
+        solution = solve(triangles, None if result.selected is None else design.columns_of(result.selected[ids]))
+        spreads.append(_record(design, solution, blocks if spec.discount else None, result, ids))
+        result.coefficients[ids] = solution.coefficients
+        if design.intercept:
+            result.coefficients[ids, 0] += level
+        result.which[ids] = factors + np.arange(len(solution.root))
+        factors += len(solution.root)
+        kept.append(solution.kept)
+        roots.append(solution.root)
+        if not solution.kept.all():
+            result.support.record(design, blocks, ids, count)
+        empty = ids[(statistics["n"][ids] == 0) & (result.reasons[ids] == "")]
+        if len(empty):
+            result.reasons[empty] = no_rows_reason(design, next(iter(blocks))) if len(ids) == 1 else NO_ROWS
+    result.kept, result.roots = np.concatenate(kept), np.concatenate(roots)
+    result.spreads = np.concatenate(spreads) if spec.discount else result.roots
+    if traces:
+        result.trace = np.full((count, max(trace.shape[1] for _, trace in traces), 2), np.nan)
+        for ids, trace in traces:
+            result.trace[ids, : trace.shape[1]] = trace
+    result.reasons[windows.counts == 0] = NO_DATA
+    if len(failed := result.reasons.astype(bool).nonzero()[0]):
+        result.fail(failed, result.reasons[failed])
+    return result
+
+
+def _reduce(design: Design, blocks: _Blocks, result: Estimate) -> tuple[Triangles, Array]:
+    """The batch's triangles, and the level taken off each response. Also counts rows and finds faults."""
+    triangles, level = None, np.zeros(1)
+    for sample in blocks:
+        ids, target = sample.batch.ids, sample.target()
+        find_faults(design, sample, result.reasons)
+        if design.intercept:
+            # Taking off one of its own values makes a constant series fit exactly, and costs a large one no digits.
+            if triangles is None:
+                level = target[:, 0] if sample.used is None else target[np.arange(len(ids)), sample.used.argmax(axis=1)]
+            target = target - level[:, None]
+        part = reduce(sample.evaluation.matrix, target, sample.weights())
+        triangles = part if triangles is None else merge(triangles, part)
+        result["n"][ids] += sample.sum_used()
+        result["fingerprint"][ids] += sample.sum_used((sample.batch.steps**2 * 40503 & 0xFFFFF).astype(float))
+        if sample.evaluation.weights is not None:
+            result["log_weights"][ids] += sample.sum_used(np.log(sample.evaluation.weights))
+    assert triangles is not None
+    return triangles, level
+
+
+def _record(design: Design, solution: Solution, discounted: _Blocks | None, result: Estimate, ids: Array) -> Array:
+    """Fill in the batch's statistics, and return its spreads."""
+    n, rank = result["n"][ids], solution.kept.sum(axis=1)
+    explained = solution.effects[:, int(design.intercept) :]
+    rss, mss = np.where(n > rank, solution.rss, 0), row_dots(explained, explained)
+    size, freedom, df, spread, scale = n, n - rank, n - rank, solution.root, 1.0
+    if discounted is not None:
+        # The errors all have variance σ², so with D the discounts the covariance is a sandwich, and the weighted sum
+        # of squares has mean σ² tr(M) and Satterthwaite's freedom tr(M)²/tr(M²), for M = D − DX(XᵀDX)⁻¹XᵀD.
+        total, squares = (sum(each.sum_used(each.decay**power) for each in discounted) for power in (1, 2))  # type: ignore[operator]
+        second, third = (_decayed_triangle(discounted, power) @ solution.root for power in (2, 3))
+        spread = solution.root @ second.swapaxes(1, 2)
+        freedom = total - _squared_norm(second)
+        df = freedom**2 / (squares - 2 * _squared_norm(third) + _squared_norm(second @ second.swapaxes(1, 2)))
+        size, scale = total**2 / squares, total / squares
+    has_freedom = (n > rank) & (freedom > 1e-9)
+    found = {"size": size, "rank": rank, "rss": rss * scale, "mss": mss * scale, "df": np.where(has_freedom, df, 0)}
+    for name, values in (found | {"sigma2": np.where(has_freedom, rss / freedom, np.nan)}).items():
+        result[name][ids] = values
+    return spread
+
+
+def _decayed_triangle(blocks: _Blocks, power: int) -> Array:
+    triangles = None
+    for sample in blocks:
+        part = reduce(sample.evaluation.matrix, np.zeros(sample.batch.shape), sample.weights(power))
+        triangles = part if triangles is None else merge(triangles, part)
+    assert triangles is not None
+    return triangles.r
+
+
+def _squared_norm(matrices: Array) -> Array:
+    return np.einsum("fij,fij->f", matrices, matrices)

@@ -1,0 +1,112 @@
+"""The training rows of a batch, as a least-squares problem."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tslm.arrays import Array, collapse, spread_to
+from tslm.data.windows import Batch
+from tslm.design.design import Design, Evaluation, any_of
+from tslm.design.history import History
+from tslm.terms.cells import Cells
+
+
+@dataclass(frozen=True)
+class Sample:
+    batch: Batch
+    evaluation: Evaluation
+    actual: Array  # the response
+    transformed: Array
+    observed: Array | None  # the cells with a response and every predictor; None for all
+    used: Array | None  # those with a weight above zero too
+    decay: Array | None  # the discount
+
+    def weights(self, decay_power: int = 1) -> Array | None:
+        """Zero for the cells that are not used."""
+        weights = self.used
+        for factor in (self.evaluation.weights, None if self.decay is None else self.decay**decay_power):
+            if factor is not None:
+                weights = factor if weights is None else weights * factor
+        return weights
+
+    def sum_used(self, values: Array | None = None) -> Array:
+        """For each window, the sum of values (or the count) over the used cells."""
+        count, length = self.batch.shape
+        if values is None:
+            sums = np.array([length]) if self.used is None else np.count_nonzero(self.used, axis=1)
+        elif self.used is not None and len(values) == 1 and np.isfinite(values).all():
+            sums = self.used @ values[0]
+        else:
+            sums = (values if self.used is None else np.where(self.used, values, 0)).sum(axis=1)
+        return spread_to(sums, (count,))
+
+    def target(self) -> Array:
+        """The transformed response less the offset. It is finite, but has no meaning where a cell is not used."""
+        target = self.transformed if self.evaluation.offset is None else self.transformed - self.evaluation.offset
+        return spread_to(target if self.used is None else np.where(self.used, target, 0), self.batch.shape)
+
+
+def sample_of(design: Design, history: History, batch: Batch, discount: float | None, selected: Array | None) -> Sample:
+    cells = Cells(history, batch)
+    actual = design.response.actual(cells)
+    transformed = design.response.transform.forward(actual)
+    evaluation = design.evaluate(cells, None if selected is None else selected[batch.ids])
+    excluded = [evaluation.unusable(), None if batch.present is None else ~batch.present]
+    if not np.isfinite(transformed.sum()):
+        excluded.append(~np.isfinite(transformed))
+    absent = any_of(mask for mask in excluded if mask is not None)
+    used = observed = None if absent is None else collapse(~absent)
+    if evaluation.weights is not None:
+        used = collapse(evaluation.weights > 0 if observed is None else observed & (evaluation.weights > 0))
+    decay = None
+    if discount is not None:
+        decay = discount ** np.maximum(collapse(history.windows.last[batch.ids, None]) - batch.steps, 0)
+    return Sample(batch, evaluation, actual, transformed, observed, used, decay)
+
+
+def find_faults(design: Design, sample: Sample, reasons: Array) -> None:
+    """Give each window that has an impossible value, and no reason yet, one that names the first such time."""
+    evaluation, response, batch = sample.evaluation, design.response, sample.batch
+    faults: list[tuple[Array, str, Array | None]] = []
+    if sample.observed is not None or (response.transform.steps and np.isinf(sample.actual).any()):
+        faults.append(
+            (np.isinf(sample.actual), f"`{response.name}` is infinite at {{time}}. Mend it, or make it NaN.", None)
+        )
+        if response.transform.steps:
+            text = (
+                f"{response.written} cannot be taken at {{time}}, where {response.name} is {{value}}. With zeros, use "
+                f"sqrt({response.name}) or log({response.name} + 1); with negative values, no transformation."
+            )
+            faults.append((~np.isfinite(sample.transformed) & ~np.isnan(sample.actual), text, sample.actual))
+    for number, mask in evaluation.broken.items():
+        cure = "Mend the data, or for zeros use sqrt(x) or log(x + 1)."
+        faults.append((mask, f"`{design.variables[number].label}` is infinite or undefined at {{time}}. {cure}", None))
+    if evaluation.weights is not None:
+        faults.append(
+            (evaluation.weights < 0, "The weight is {value} at {time}. Weights cannot be negative.", evaluation.weights)
+        )
+    for mask, text, values in faults:
+        if not mask.any():
+            continue
+        mask = spread_to(mask & batch.mask, batch.shape)
+        rows = (mask.any(axis=1) & (reasons[batch.ids] == "")).nonzero()[0]
+        columns = mask[rows].argmax(axis=1)
+        times = design.schema.calendar.labels(spread_to(batch.steps, batch.shape)[rows, columns])
+        found = spread_to(mask if values is None else values, batch.shape)[rows, columns]
+        reasons[batch.ids[rows]] = [
+            text.replace("{time}", t).replace("{value}", f"{v:g}") for t, v in zip(times, found)
+        ]
+
+
+def no_rows_reason(design: Design, sample: Sample) -> str:
+    """Why the batch's first window has nothing to fit."""
+    present = sample.batch.mask[0]
+    if np.isnan(sample.actual[0][present]).all():
+        return f"`{design.response.name}` is missing in every row."
+    empty = [
+        design.variables[number].label for number, mask in sample.evaluation.missing.items() if mask[0][present].all()
+    ]
+    return f"`{empty[0]}` is missing in every row." if empty else NO_ROWS
+
+
+NO_ROWS = "No row has the response and every predictor. The series may be too short for its lags."

@@ -1,0 +1,112 @@
+"""Forecasts that feed on themselves, when the response's lags are among the predictors."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from tslm.arrays import Array, collapse, slices, spread_to
+from tslm.data.windows import Batch
+from tslm.models.fitted import Fitted
+from tslm.projection.future import Future, FutureSource
+from tslm.terms.cells import Cells
+
+Feedback = dict[int, Array]  # by lag: how much of the error that many steps back reaches each cell
+
+
+class Path(FutureSource):
+    """A batch's response from `reach` steps before its first cell: observed where it can be, and forecast elsewhere."""
+
+    def __init__(self, fitted: Fitted, future: Future, batch: Batch, lags: Sequence[int]) -> None:
+        super().__init__(fitted, future)
+        self.batch, self.lags, self.reach, self.transform = batch, lags, max(lags), fitted.design.response.transform
+        count, length = batch.shape
+        whole = Batch(batch.ids, batch.steps[:, :1] + np.arange(-self.reach, length), None, True)
+        self.actual = spread_to(super().response(Cells(self, whole), False), (count, self.reach + length)).copy()
+        self.transformed = self.transform.forward(self.actual).copy()
+        self.unknown = np.isnan(self.actual)
+        self._nudge: tuple[int, Array] | None = None
+
+    def response(self, cells: Cells, transformed: bool) -> Array:
+        start = int(cells.steps[0, 0] - self.batch.steps[0, 0]) + self.reach
+        columns = slice(start, start + cells.batch.shape[1])
+        if start < 0:  # only a term that no series kept reaches further back
+            return np.full(cells.batch.shape, np.nan)
+        values = (self.transformed if transformed else self.actual)[:, columns]
+        if self._nudge is None or self._nudge[0] != cells.lag:
+            return values
+        nudged = self.transformed[:, columns] + self._nudge[1][:, columns]
+        return np.where(self.unknown[:, columns], nudged if transformed else self.transform.inverse(nudged), values)
+
+    def unroll(self, predict: Callable[[Cells], Array]) -> None:
+        """Fill in the unknown values, as many steps at a time as the shortest lag allows."""
+        for part in slices(self.batch.shape[1], min(self.lags)):
+            columns = slice(part.start + self.reach, part.stop + self.reach)
+            if (unknown := self.unknown[:, columns]).any():
+                centre = predict(Cells(self, self.batch.part(steps=part)))
+                np.copyto(self.transformed[:, columns], centre, where=unknown)
+                np.copyto(self.actual[:, columns], self.transform.inverse(centre), where=unknown)
+
+    def feedback(self, predict: Callable[[Cells], Array], sigma: Array) -> Feedback:
+        """The forecast's slope in each earlier unknown value, by central differences. A linear model's is exact."""
+        size = np.nan_to_num(1e-3 * sigma) + 1e-5 * np.abs(self.transformed) + 1e-100
+        found = {}
+        for lag in (lag for lag in self.lags if lag < self.batch.shape[1]):
+            sides = []
+            for direction in (1, -1):
+                self._nudge = (lag, direction * size)
+                sides.append(predict(Cells(self, self.batch)))
+            slope = (sides[0] - sides[1]) / (2 * size[:, self.reach - lag : size.shape[1] - lag])
+            found[lag] = np.where(np.isfinite(slope), slope, 0)
+        self._nudge = None
+        return found
+
+
+def recursion_start(fitted: Fitted, future: Future, lags: Sequence[int]) -> Array:
+    """The earliest step of each window whose missing value the forecasts depend on; otherwise the one after its last."""
+    windows, source = fitted.windows, FutureSource(fitted, future)
+    start = np.minimum(windows.last + 1, future.asked.first)
+    ids = fitted.estimate.ok.nonzero()[0]
+    steps = collapse(start[ids, None]) - np.arange(max(lags), 0, -1)
+    while len(ids):
+        values = source.response(Cells(source, Batch(ids, steps, None, False)), False)
+        rows, columns = (np.isnan(values) & (steps >= windows.first[ids, None])).nonzero()
+        ids, steps = ids[rows], spread_to(steps, values.shape)[rows, columns]
+        new = steps < start[ids]
+        np.minimum.at(start, ids, steps)
+        ids, steps = ids[new], steps[new, None] - np.array(lags)
+    return start
+
+
+def propagate(values: Array, feedback: Feedback) -> Array:
+    """Pass each step's errors on to later steps. `values` is (series, step, anything)."""
+    if not feedback:
+        return values
+    values = np.broadcast_to(values, (max(map(len, feedback.values())), *values.shape[1:])).copy()
+    for part in slices(values.shape[1], min(feedback))[1:]:
+        for lag, weights in feedback.items():
+            if (start := max(part.start, lag)) < part.stop:
+                values[:, start : part.stop] += (
+                    weights[:, start : part.stop, None] * values[:, start - lag : part.stop - lag]
+                )
+    return values
+
+
+def propagate_back(values: Array, feedback: Feedback) -> Array:
+    """The transpose of `propagate`: from weights on the errors to weights on the noise."""
+    reversed_feedback = {lag: np.roll(weights, -lag, axis=1)[:, ::-1] for lag, weights in feedback.items()}
+    return propagate(values[:, ::-1], reversed_feedback)[:, ::-1]
+
+
+def propagated_variance(variance: Array, feedback: Feedback) -> Array:
+    """The variance of each step's error, when independent noise of the given variances is passed on."""
+    if len(feedback) < 2:  # one lag brings in one earlier error, which is independent of the new noise
+        return propagate(variance[..., None], {lag: weights**2 for lag, weights in feedback.items()})[..., 0]
+    lags, weights = np.array(list(feedback)), np.stack(list(feedback.values()), axis=2)
+    count, reach = len(weights), int(lags.max())
+    recent, result = np.zeros((count, reach, reach)), np.empty(weights.shape[:2])  # covariances, by step modulo reach
+    for step in range(weights.shape[1]):
+        earlier, here = (step - lags) % reach, step % reach
+        with_recent = np.einsum("bl,blk->bk", weights[:, step], recent[:, earlier])
+        with_recent[:, here] = np.einsum("bl,bl->b", weights[:, step], with_recent[:, earlier]) + variance[:, step]
+        recent[:, here], recent[:, :, here], result[:, step] = with_recent, with_recent, with_recent[:, here]
+    return result

@@ -1,0 +1,1 @@
+"""What is computed from fits and forecasts: tables, reports, accuracy, diagnostics and choices."""

@@ -1,0 +1,29 @@
+"""The table of simulated paths."""
+
+import numpy as np
+import pandas as pd
+
+from tslm import limits
+from tslm.projection.parts import Method, forecast_part
+from tslm.projection.plan import Plan
+from tslm.projection.simulate import Simulation
+from tslm.results.tables import Piece, assemble
+
+
+def paths(plan: Plan, method: Method) -> pd.DataFrame:
+    times = method.times
+    limits.check_rows(
+        times * sum(int(each.future.asked.counts.sum()) for each in plan.targets), "Lower `times` or `h`."
+    )
+    pieces = []
+    for number, target in enumerate(plan.targets):
+        part = forecast_part(target, plan.keys, Method())  # for its checks and warnings
+        values = target.future.asked.blank(times)
+        simulation = Simulation(
+            target.fitted, target.future, times, (method.seed, number), method.bootstrap, independent=True
+        )
+        for rows, samples in simulation():
+            values[rows] = samples
+        columns = {".rep": np.tile(np.arange(1, times + 1), len(values)), ".sim": values.ravel()}
+        pieces.append(Piece(target.fitted, columns, part.counts * times, part.steps.repeat(times)))
+    return assemble(plan.keys, pieces)

@@ -1,0 +1,104 @@
+"""The boundary where tables go out: keys, then the model, then the time, in the order of series and models."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tslm.arrays import Array, offsets_of, ranges
+from tslm.data.keys import Keys, concat_arrays
+from tslm.errors import DataError
+from tslm.models.fitted import Fitted
+
+MODEL = ".model"
+
+
+@dataclass(frozen=True)
+class Piece:
+    """One model's rows: `counts` for each of its windows (None for one each), at `steps` if they have times."""
+
+    fitted: Fitted
+    columns: Mapping[str, Any]
+    counts: Array | None = None
+    steps: Array | None = None
+
+
+def on_rows(fitted: Fitted, columns: Mapping[str, Any]) -> Piece:
+    """A piece with a row for each of the model's training rows."""
+    return Piece(fitted, columns, fitted.windows.counts, fitted.windows.steps())
+
+
+def where(fitted: Fitted, shown: Array, columns: Mapping[str, Array]) -> Piece:
+    """A piece from (window, item) arrays, with a row for each item that is shown."""
+    everything = shown.all()
+    grids = {name: np.broadcast_to(values, shown.shape) for name, values in columns.items()}
+    return Piece(
+        fitted, {name: each.flatten() if everything else each[shown] for name, each in grids.items()}, shown.sum(axis=1)
+    )
+
+
+def assemble(keys: Keys, pieces: Sequence[Piece], model_column: bool = True) -> pd.DataFrame:
+    slots = concat_arrays([piece.fitted.slots for piece in pieces])
+    counts = concat_arrays(
+        [np.ones(len(piece.fitted), np.intp) if piece.counts is None else piece.counts for piece in pieces]
+    )
+    models = np.arange(len(pieces)).repeat([len(piece.fitted) for piece in pieces])
+    names = dict.fromkeys(name for piece in pieces for name in piece.columns)
+    columns = {name: _column(pieces, name) for name in names}
+    steps = None if pieces[0].steps is None else concat_arrays([piece.steps for piece in pieces])
+    if len(pieces) > 1 and (slots[1:] < slots[:-1]).any():
+        order = slots.argsort(kind="stable")
+        rows = ranges(offsets_of(counts)[order], counts[order])
+        columns = {name: values.take(rows) for name, values in columns.items()}
+        slots, counts, models, steps = (
+            slots[order],
+            counts[order],
+            models[order],
+            None if steps is None else steps[rows],
+        )
+    panel = pieces[0].fitted.windows.panel
+    return frame_of(
+        keys.take(slots.repeat(counts)).columns if keys.columns else {},
+        {MODEL: texts(tuple(piece.fitted.name for piece in pieces)).take(models.repeat(counts))}
+        if model_column
+        else {},
+        {} if steps is None else {panel.time: panel.calendar.times(steps)},
+        columns,
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def texts(values: tuple[str, ...]) -> Any:
+    """An array of pandas' own type for text."""
+    return pd.Index(values).array
+
+
+def joined(*parts: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Groups of columns as one, where no name may stand twice."""
+    columns: dict[str, Any] = {}
+    for part in parts:
+        for name, values in part.items() if isinstance(part, Mapping) else part:
+            if name in columns:
+                raise DataError(
+                    f"This table has a column of its own called `{name}`, and so do the data. Rename the data's."
+                )
+            columns[name] = values
+    return columns
+
+
+def frame_of(*parts: Mapping[str, Any]) -> pd.DataFrame:
+    return pd.DataFrame(joined(*parts), copy=False)
+
+
+def _column(pieces: Sequence[Piece], name: str) -> Any:
+    """One column of all the pieces, missing in those that lack it."""
+    like = next(piece.columns[name] for piece in pieces if name in piece.columns)
+    arrays = []
+    for piece in pieces:
+        size = len(piece.fitted) if piece.counts is None else int(piece.counts.sum())
+        absent = None if name in piece.columns else pd.api.extensions.take(like, np.full(size, -1), allow_fill=True)
+        arrays.append(piece.columns.get(name, absent))
+    return concat_arrays(arrays)
