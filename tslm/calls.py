@@ -1,5 +1,6 @@
 """What every public call shares: one warning at its end, and a progress bar when it runs long."""
 
+import contextlib
 import functools
 import time
 import warnings
@@ -43,22 +44,29 @@ class _Call:
 _current: ContextVar[_Call | None] = ContextVar("tslm_call", default=None)
 
 
+@contextlib.contextmanager
+def collecting(bar: str = "") -> Iterator[dict[str, None]]:
+    """Gather the notes made within, with numpy's own warnings off. `bar` titles the progress bar; none has no bar."""
+    state = _Call(bar, time.monotonic(), in_loop=not bar)
+    token = _current.set(state)
+    try:
+        with np.errstate(all="ignore"):
+            yield state.notes
+    finally:
+        _current.reset(token)
+
+
 def public(function: Callable[Parameters, T]) -> Callable[Parameters, T]:
-    """Mark an entry point: the notes made while it runs become one warning, and numpy's own warnings are off."""
+    """Mark an entry point: the notes made while it runs become one warning."""
 
     @functools.wraps(function)
     def call(*arguments: Parameters.args, **named: Parameters.kwargs) -> T:
         if _current.get() is not None:
             return function(*arguments, **named)
-        state = _Call(function.__name__, time.monotonic())
-        token = _current.set(state)
-        try:
-            with np.errstate(all="ignore"):
-                result = function(*arguments, **named)
-        finally:
-            _current.reset(token)
-        if state.notes:
-            warnings.warn("\n".join(state.notes), TSLMWarning, stacklevel=2)
+        with collecting(function.__name__) as notes:
+            result = function(*arguments, **named)
+        if notes:
+            warnings.warn("\n".join(notes), TSLMWarning, stacklevel=2)
         return result
 
     return call

@@ -103,5 +103,5 @@ def cross_validate(
     if is_dask(data):
         from tslm.distributed import distribute
 
-        return distribute(data, index, key, models, backtest.run, forecast=True)
+        return distribute(data, index, key, models, backtest.run)
     return backtest.run(open_frame(data, index, key), models)

@@ -119,7 +119,7 @@ class Fit:
     @public
     def model_matrix(self) -> pd.DataFrame:
         """The time and a column for each coefficient."""
-        return self._table(summaries.design_rows)
+        return self._table(lambda each: summaries.design_rows(each, self._partial))
 
     @public
     def accuracy(self) -> pd.DataFrame:
@@ -210,7 +210,7 @@ class Fit:
 
         For a backtest, `best(by="RMSE", scores=cross_validate(...).accuracy(data))`.
         """
-        return replace(self, _models=choosing.best(self._keys, self._models, by, scores))
+        return replace(self, _models=choosing.best(self._keys, self._models, by, scores, self._partial))
 
     def filter(self, keys: Mapping[str, Any] | None = None, /, **values: Any) -> "Fit":
         """The series with these keys, each one value or a list: `filter(State="Victoria")`. A dict gives any names."""

@@ -29,9 +29,8 @@ class Factor:
 
     values: Array
     levels: tuple[Any, ...]
-    ordered: bool = False  # the levels are in a declared order, and are not to be sorted
+    order: tuple[Any, ...] = ()  # the declared order of levels; those not in it follow, sorted
     complete: bool = False  # every level counts, whether or not the data have it
-    listed: int = 0  # without a declared order, how many first levels keep their place
     column: str = ""  # the data column, if this is one as it stands
 
     @property
@@ -90,7 +89,7 @@ def conform(column: Column, trained: Column, name: str) -> Column:
         levels = trained.levels + tuple(level for level in given.levels if label_of(level) not in known)
         labels = [label_of(level) for level in levels]
         if len(levels) > len(known):
-            check_lookalikes(labels, name, trained.ordered)
+            check_lookalikes(labels, name, bool(trained.order))
         return replace(trained, values=given.recoded(labels), levels=levels)
     if isinstance(trained, Times) != isinstance(column, Times):
         raise DataError(f"`{name}` holds times in only one of this frame and the training data. Give it the same type.")
@@ -114,8 +113,8 @@ def as_factor(column: Array | Logical | Factor) -> Factor:
 def _read(array: Any, name: str) -> Column:
     dtype = array.dtype
     if isinstance(dtype, pd.CategoricalDtype):
-        array = array.remove_unused_categories()
-        return _categories(array.codes, tuple(array.categories.tolist()), name, ordered=True)
+        used = array.remove_unused_categories()
+        return _categories(used.codes, tuple(used.categories.tolist()), name, tuple(array.categories.tolist()))
     if dtype.kind in "iufb":
         values = np.asarray(array, float) if isinstance(array, pd.arrays.NumpyExtensionArray) else _floats(array)
         return Logical(values) if dtype.kind == "b" else values
@@ -139,16 +138,16 @@ def _read(array: Any, name: str) -> Column:
         return _times(array, name)
     texts = Factor(codes, tuple(map(label_of, present)))
     levels = in_order(set(texts.levels))
-    return _categories(texts.recoded(list(levels)), levels, name, ordered=False)
+    return _categories(texts.recoded(list(levels)), levels, name, ())
 
 
 def _floats(array: Any) -> Array:
     return array.to_numpy(dtype=float, na_value=np.nan)
 
 
-def _categories(codes: Array, levels: tuple[Any, ...], name: str, ordered: bool) -> Factor:
-    factor = Factor(codes.astype(np.int32, copy=False), levels, ordered, column=name)
-    check_lookalikes(factor.labels, name, ordered)
+def _categories(codes: Array, levels: tuple[Any, ...], name: str, order: tuple[Any, ...]) -> Factor:
+    factor = Factor(codes.astype(np.int32, copy=False), levels, order, column=name)
+    check_lookalikes(factor.labels, name, bool(order))
     return factor
 
 

@@ -16,6 +16,7 @@ DAYS = {
     "minute": Fraction(1, 1440),
     "second": Fraction(1, 86_400),
 }
+MONTHS_IN = {"year": 12, "quarter": 3, "month": 1}
 
 _ALIASES = {"annual": "year", "daily": "day", "min": "minute", "sec": "second", "yr": "year", "hr": "hour"}
 _PART = re.compile(r"\s*(\d{1,18}(?:\.\d{1,18})?|\.\d{1,18})?\s*([a-z]+)[\s,]*")

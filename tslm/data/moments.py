@@ -9,11 +9,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from tslm.data.durations import MONTHS_IN
 from tslm.data.time_text import parse_times, week_ordinal
 from tslm.errors import DataError
 
 _PERIOD_UNITS = {"Y": "year", "A": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "B": "day"}
-_MONTHS = {"year": 12, "quarter": 3, "month": 1}
 _MICROSECOND = np.timedelta64(1, "us")
 
 
@@ -33,9 +33,9 @@ class Moment:
     def moved(self, count: int) -> "Moment":
         """`count` of its own units later; seconds, for an instant."""
         text = f"{self.text} {count:+}"
-        if self.unit in _MONTHS:
-            start = self.first.astype("M8[M]") + count * _MONTHS[self.unit]
-            return _between(start, start + _MONTHS[self.unit], self.unit, text)
+        if self.unit in MONTHS_IN:
+            start = self.first.astype("M8[M]") + count * MONTHS_IN[self.unit]
+            return _between(start, start + MONTHS_IN[self.unit], self.unit, text)
         shift = np.timedelta64(count * {"week": 7 * 86_400, "day": 86_400}.get(self.unit, 1), "s")
         return Moment(
             self.first + shift, self.last + shift, self.unit, text, None if self.utc is None else self.utc + shift
@@ -44,10 +44,10 @@ class Moment:
     def widen(self, unit: str) -> "Moment":
         """The year, quarter, month, week or day in which this starts. A year starts with its ISO week 1."""
         day = self.first.astype("M8[D]")
-        if unit in _MONTHS:
+        if unit in MONTHS_IN:
             month = day.astype("M8[M]")
-            start = month - month.astype(np.int64) % _MONTHS[unit]
-            return _between(start, start + _MONTHS[unit], unit, self.text)
+            start = month - month.astype(np.int64) % MONTHS_IN[unit]
+            return _between(start, start + MONTHS_IN[unit], unit, self.text)
         if unit == "week" and self.unit == "year":
             return moment(pd.Period(ordinal=week_ordinal(day.item().year, 1), freq="W"))
         start = day - (day.astype(np.int64) + 3) % 7 if unit == "week" else day

@@ -217,7 +217,7 @@ def merge_levels(found: Iterable[tuple[Factor, Iterable[Any]]]) -> Factor:
     declared: dict[Any, None] = {}
     used: set[Any] = set()
     for factor, levels in found:
-        declared.update(dict.fromkeys(factor.levels if factor.ordered else factor.levels[: factor.listed]))
+        declared.update(dict.fromkeys(factor.order))
         used.update(levels)
     first = tuple(level for level in declared if level in used)
-    return Factor(np.zeros(0, int), first + in_order(used - set(first)), listed=len(first))
+    return Factor(np.zeros(0, int), first + in_order(used - set(first)), tuple(declared))

@@ -86,7 +86,7 @@ def _variable(binder: Binder, node: Node, label: str, plain: bool = False) -> Va
     try:
         if plain:
             value = numbers(one_column(value))
-        elif isinstance(value, Factor) and value.column and not value.ordered and numbers_as_text(value.labels):
+        elif isinstance(value, Factor) and value.column and not value.order and numbers_as_text(value.labels):
             raise not_numbers(value.labels, value.column)
     except FormulaError as error:
         raise error.at(binder.text, node.span) from None

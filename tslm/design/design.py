@@ -13,7 +13,7 @@ from tslm.design.history import History
 from tslm.design.response import Response
 from tslm.lstsq.matrix import Matrix
 from tslm.terms.cells import RESPONSE, Cells, Expression, Log, Memory, Schema
-from tslm.terms.values import Columns, CountedName, numbers, since_1970
+from tslm.terms.values import Columns, CountedName, name_at, numbers, since_1970
 
 INTERCEPT = "(Intercept)"
 
@@ -89,9 +89,7 @@ class Design:
         return History(self.schema, self.memory, windows, self.response)
 
     def column_names(self, origin: float) -> list[str]:
-        return [
-            "".join(piece if isinstance(piece, str) else piece.given(origin) for piece in name) for name in self.names
-        ]
+        return ["".join(name_at(piece, origin) for piece in name) for name in self.names]
 
     def columns_of(self, selected: Array) -> Array:
         """From a mask of terms to a mask of columns."""

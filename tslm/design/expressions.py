@@ -147,11 +147,11 @@ class Levelled:
     def evaluate(self, cells: Cells) -> Factor:
         found = self.inner.evaluate(cells)
         if not isinstance(found, Factor):  # a function from `env` that met only missing values
-            return Factor(np.full(values_of(found).shape, -1), self.levels, ordered=True, complete=True)
+            return Factor(np.full(values_of(found).shape, -1), self.levels, self.levels, complete=True)
         codes = found.values if found.levels == self.levels else found.recoded(list(self.levels), NEW_LEVEL)
         if codes is not found.values and codes.min() == NEW_LEVEL:
             cells.log.new_levels.append((self.label, found, self.levels))
-        return Factor(codes, self.levels, ordered=True, complete=True)
+        return Factor(codes, self.levels, self.levels, complete=True)
 
 
 def _log_undefined(cells: Cells, value: Array | Columns, arguments: list[Any]) -> None:

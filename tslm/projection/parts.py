@@ -5,11 +5,12 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from tslm import limits
 from tslm.arrays import Array, run_lengths, run_starts
 from tslm.data.calendar import Calendar
-from tslm.data.durations import DAYS, parse_duration
+from tslm.data.durations import DAYS, MONTHS_IN, parse_duration
 from tslm.data.keys import Keys
 from tslm.distributions import Analytic, Distribution, Simulated
 from tslm.errors import TSLMError
@@ -22,7 +23,6 @@ from tslm.projection.simulate import Simulation
 from tslm.transforms import Chain
 
 COUNT = ".n"
-_MONTHS = {"year": 12, "quarter": 3, "month": 1}
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,7 @@ class Part:
     distribution: Distribution
     columns: Mapping[str, Any]
     sums: Array | None = None
+    period: Any = None
 
     @property
     def ahead(self) -> Array:
@@ -81,7 +82,7 @@ def total_part(part: Part, period: Any, times: int | None, seed: int | None) -> 
     fitted, asked = part.fitted, part.future.asked
     method = replace(part.method, times=times or part.method.times, seed=part.method.seed if seed is None else seed)
     windows = np.arange(len(asked)).repeat(asked.counts)
-    starts = run_starts(windows, _periods(part, period, fitted.design.schema.calendar))
+    starts = run_starts(windows, period_numbers(part.steps, part.ahead, period, fitted.design.schema.calendar))
     lengths = run_lengths(starts, len(windows))
     groups, counts = np.arange(len(starts)).repeat(lengths), np.bincount(windows[starts], minlength=len(asked))
     mean, transform = np.add.reduceat(part.distribution.mean(), starts), fitted.design.response.transform
@@ -105,23 +106,23 @@ def total_part(part: Part, period: Any, times: int | None, seed: int | None) -> 
             sd[own[run_starts(own)]] = outlook.total_sd(own)
         df = fitted.estimate["df"].repeat(counts) if method.student else None
         distribution = Analytic(mean, sd * abs(transform.expansion(np.zeros(1))[1]), df, Chain())
-    return Part(fitted, part.future, method, counts, part.steps[starts], distribution, {COUNT: lengths}, starts)
+    return Part(fitted, part.future, method, counts, part.steps[starts], distribution, {COUNT: lengths}, starts, period)
 
 
-def _periods(part: Part, period: Any, calendar: Calendar) -> Array:
-    """A number for each row that changes when a new total starts."""
+def period_numbers(steps: Array, ahead: Array, period: Any, calendar: Calendar) -> Array:
+    """A number for each step that changes when a new total starts."""
     if period is None:
-        return np.zeros(len(part.steps), int)
+        return np.zeros(len(steps), int)
     if isinstance(period, int | np.integer) and not isinstance(period, bool) and period >= 1:
-        return (part.ahead - 1) // period
+        return (ahead - 1) // period
     parts = parse_duration(period) if isinstance(period, str) else []
     if len(parts) != 1 or parts[0][0].denominator != 1 or not parts[0][0]:
         raise TSLMError(f'`period` must be a count of steps or a period such as "month" or "2 weeks", not {period!r}.')
     if calendar.steps_in(period) < 1:
         raise TSLMError(f"{period!r} is shorter than the data's step of {calendar.describe()}. Choose a longer period.")
-    (count, unit), (positions, distinct) = parts[0], np.unique(part.steps, return_inverse=True)[::-1]
+    (count, unit), (positions, distinct) = parts[0], pd.factorize(steps)
     wall = calendar.wall(distinct) + np.timedelta64(calendar.middle, "D")
-    if unit in _MONTHS:
-        return (wall.astype("M8[M]").view(np.int64) // int(count * _MONTHS[unit]))[positions]
+    if unit in MONTHS_IN:
+        return (wall.astype("M8[M]").view(np.int64) // int(count * MONTHS_IN[unit]))[positions]
     monday = 3 * 86_400 if unit == "week" else 0  # weeks start three days before 1970-01-01
     return ((wall.astype("M8[s]").view(np.int64) + monday) // int(count * DAYS[unit] * 86_400))[positions]

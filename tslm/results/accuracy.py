@@ -9,18 +9,14 @@ import pandas as pd
 from tslm.arguments import as_list, one_of
 from tslm.arrays import Array, offsets_of, run_lengths, run_starts, run_sums
 from tslm.calls import note
-from tslm.data.arrange import arrange
-from tslm.data.frames import open_later_frame
 from tslm.data.keys import Keys, number_groups
-from tslm.data.panel import Panel, build_panel
 from tslm.data.verbs import ID
 from tslm.data.windows import Windows
-from tslm.design.measure import on_rows, plain_history
-from tslm.errors import DataError, counted, did_you_mean
+from tslm.errors import DataError, counted
 from tslm.models.fitted import Fitted
 from tslm.projection.parts import Part
-from tslm.projection.plan import conformed
 from tslm.results.diagnostics import autocorrelation
+from tslm.results.observations import Observations
 from tslm.results.summaries import fitted_values, response_values
 from tslm.results.tables import MODEL, Piece, frame_of, texts
 
@@ -86,50 +82,13 @@ def training_accuracy(fitted: Fitted) -> Piece:
     return Piece(fitted, {".type": texts(("Training",)).take(np.zeros(len(fitted), np.intp)), **measures})
 
 
-class _Observations:
-    """The data that forecasts are judged against: each response, and its seasonal differences, on every row."""
-
-    def __init__(self, data: Any, keys: Keys, parts: Sequence[Part], partial: bool) -> None:
-        training = parts[0].fitted.windows.panel
-        frame = open_later_frame(data, training.time, list(training.keys.columns))
-        responses = {part.fitted.design.response.name: part.fitted.design.response for part in parts}
-        names = list(dict.fromkeys(name for response in responses.values() for name in response.columns))
-        several = (
-            len(training.keys.without([ID]).groups()[1]) > 1 if len(frame.keys) < len(training.keys.columns) else False
-        )
-        for name in [*names, *(key for key in training.keys.columns if key != ID and several)]:
-            if name not in frame.names:
-                raise DataError(f"The data need `{name}` to judge the forecasts by.{did_you_mean(name, frame.names)}")
-        self.panel: Panel = conformed(build_panel(arrange(frame), names, training.calendar), training)
-        self.series = self.panel.keys.find(keys)
-        if self.series.max() < 0 and not partial:
-            raise DataError(f"The data have none of the forecast's series, such as {keys.describe(0)}. Check the keys.")
-        history = plain_history(self.panel)
-        self.offsets, self.numbers = history.windows.offsets, {name: at for at, name in enumerate(responses)}
-        self.values = [on_rows(response.expression, history) for response in responses.values()]
-        self.differences = np.concatenate([_seasonal_differences(history.windows, each) for each in self.values])
-
-    def actual(self, part: Part) -> Array:
-        asked = part.future.asked
-        series = self.series[part.fitted.slots].repeat(asked.counts)
-        rows = self.panel.rows_at(series, asked.steps())
-        values = self.values[self.numbers[part.fitted.design.response.name]]
-        found = np.where(rows < 0, np.nan, values.take(rows + (self.offsets - self.panel.starts)[series], mode="clip"))
-        return found if part.sums is None else np.add.reduceat(found, part.sums)
-
-    def scales(self, response: Array, slots: Array, first_forecast: Array) -> tuple[Array, Array]:
-        series = self.series[slots]
-        counts = (self.panel.row_from(series, first_forecast) - self.panel.starts[series]) * (series >= 0)
-        return _scales(self.differences, self.offsets[series] + response * len(self.values[0]), counts)
-
-
 def forecast_accuracy(
     keys: Keys, parts: Sequence[Part], data: Any, measures: Any, by: Any, partial: bool
 ) -> pd.DataFrame:
     wanted = [
         one_of(name, "measures", POINT_MEASURES + INTERVAL_MEASURES) for name in as_list(measures)
     ] or POINT_MEASURES
-    training, seen = parts[0].fitted.windows.panel, _Observations(data, keys, parts, partial)
+    training, seen = parts[0].fitted.windows.panel, Observations(data, keys, parts, partial)
     splits = [one_of(name, "by", [AHEAD, training.time, MODEL, *keys.columns]) for name in as_list(by)]
     shown = keys if ID in splits else keys.without([ID])
     names = tuple(dict.fromkeys(part.fitted.name for part in parts))
@@ -161,9 +120,8 @@ def forecast_accuracy(
     order = groups.argsort(kind="stable")
     counts = run_lengths(run_starts(groups[order]), len(order))
     first_forecast = each_row(lambda part: part.future.asked.first.repeat(part.counts))[firsts]
-    scales = seen.scales(
-        each_row(lambda part: seen.numbers[part.fitted.design.response.name])[firsts], slots[firsts], first_forecast
-    )
+    responses = each_row(lambda part: list(seen.values).index(part.fitted.design.response.name))[firsts]
+    scales = _scales_before(seen, responses, seen.series[slots[firsts]], first_forecast)
     if parts[0].sums is not None:  # the scale is one step's, and says nothing about a total
         scales = (np.full(len(firsts), np.nan),) * 2
     found = _point_measures(errors[order], actual[order], steps[order], counts, scales)
@@ -180,6 +138,13 @@ def forecast_accuracy(
         {".type": texts(("Test",)).take(np.zeros(len(firsts), np.intp))},
         {name: found[name] for name in wanted},
     )
+
+
+def _scales_before(seen: Observations, responses: Array, series: Array, first_forecast: Array) -> tuple[Array, Array]:
+    panel, rows = seen.windows.panel, int(seen.windows.counts.sum())
+    differences = np.concatenate([_seasonal_differences(seen.windows, each) for each in seen.values.values()])
+    counts = (panel.row_from(series, first_forecast) - panel.starts[series]) * (series >= 0)
+    return _scales(differences, seen.windows.offsets[series] + responses * rows, counts)
 
 
 def _forecast_by_all(scored: Array, series: Array, models: Array, slots: Array, steps: Array) -> Array:

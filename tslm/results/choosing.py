@@ -27,12 +27,14 @@ _SHOWN = ("adj_r_squared", "CV", "AIC", "AICc", "BIC")
 _USE_BACKTEST = 'Compare them on forecasts instead: best(by="RMSE", scores=cross_validate(...).accuracy(data)).'
 
 
-def best(keys: Keys, models: Sequence[Fitted], by: str, scores: Any) -> list[Fitted]:
+def best(keys: Keys, models: Sequence[Fitted], by: str, scores: Any, partial: bool) -> list[Fitted]:
     """The models, each with only the series for which it is best. On a tie the first wins."""
     has, ok = np.zeros((2, len(models), keys.size), bool)
     for number, fitted in enumerate(models):
         has[number, fitted.slots], ok[number, fitted.slots] = True, fitted.estimate.ok
-    losses = _by_criterion(keys, models, by) if scores is None else _by_scores(keys, models, by, to_pandas(scores))
+    losses = (
+        _by_criterion(keys, models, by) if scores is None else _by_scores(keys, models, by, to_pandas(scores), partial)
+    )
     scored = ok & ~np.isnan(losses)
     if len(unscored := (ok.any(axis=0) & ~scored.any(axis=0)).nonzero()[0]):
         example = f", such as {keys.describe(unscored[0])}" if keys.columns else ""
@@ -85,7 +87,7 @@ def _offsets(fitted: Fitted) -> set[str]:
     return {fitted.design.variables[number].label for number in fitted.design.offsets}
 
 
-def _by_scores(keys: Keys, models: Sequence[Fitted], by: str, scores: pd.DataFrame) -> Array:
+def _by_scores(keys: Keys, models: Sequence[Fitted], by: str, scores: pd.DataFrame, partial: bool) -> Array:
     columns = [str(name) for name in scores.columns]
     if by not in columns:
         raise TSLMError(
@@ -98,11 +100,11 @@ def _by_scores(keys: Keys, models: Sequence[Fitted], by: str, scores: pd.DataFra
     series = keys.find(Keys({name: scores[name].array for name in keys.columns}, len(scores)))
     numbers = pd.Index([fitted.name for fitted in models]).get_indexer(scores[MODEL])
     known = (series >= 0) & (numbers >= 0)
-    if not known.any():
+    if not (known.any() or partial):
         raise DataError(
             f"`scores` has none of the fit's series and models ({listing(each.name for each in models)}). Use the same names."
         )
-    if unscored := [fitted.name for number, fitted in enumerate(models) if number not in numbers]:
+    if unscored := [fitted.name for number, fitted in enumerate(models) if number not in numbers and not partial]:
         note(f"`scores` has nothing on {listing(unscored)}, which therefore cannot be chosen.")
     if len(number_groups([series[known], numbers[known]], int(known.sum()))[1]) < known.sum():
         raise DataError(

@@ -167,7 +167,7 @@ def _other_columns(keys: Keys, models: Sequence[Fitted], data: Any, skipped: Any
     return found
 
 
-def design_rows(fitted: Fitted) -> Piece:
+def design_rows(fitted: Fitted, partial: bool) -> Piece:
     """The design's columns, NaN where a predictor is missing or a term was not chosen."""
     design, windows = fitted.design, fitted.windows
     long, shown = windows.blank(design.width), shown_columns(fitted)
@@ -182,5 +182,8 @@ def design_rows(fitted: Fitted) -> Piece:
                 ):
                     rows[spread_to(mask, batch.shape), term.columns] = np.nan
         windows.store(long, batch, rows)
-    names = fitted.spec.term_names(design.column_names(float(design.memory.origin.min())))
-    return on_rows(fitted, joined((name, long[:, at]) for at, name in enumerate(names) if shown[:, at].any()))
+    # Every partition of a larger fit must have the same columns.
+    names = fitted.spec.term_names(design.column_names(design.schema.first if partial else design.memory.origin.min()))
+    return on_rows(
+        fitted, joined((name, long[:, at]) for at, name in enumerate(names) if partial or shown[:, at].any())
+    )

@@ -36,7 +36,9 @@ def where(fitted: Fitted, shown: Array, columns: Mapping[str, Array]) -> Piece:
     everything = shown.all()
     grids = {name: np.broadcast_to(values, shown.shape) for name, values in columns.items()}
     return Piece(
-        fitted, {name: each.flatten() if everything else each[shown] for name, each in grids.items()}, shown.sum(axis=1)
+        fitted,
+        {name: _as_text(each.flatten() if everything else each[shown]) for name, each in grids.items()},
+        shown.sum(axis=1),
     )
 
 
@@ -91,6 +93,10 @@ def joined(*parts: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> dict[str, A
 
 def frame_of(*parts: Mapping[str, Any]) -> pd.DataFrame:
     return pd.DataFrame(joined(*parts), copy=False)
+
+
+def _as_text(values: Array) -> Any:
+    return pd.array(values, dtype=texts(("",)).dtype) if values.dtype == object else values
 
 
 def _column(pieces: Sequence[Piece], name: str) -> Any:

@@ -30,7 +30,7 @@ def factor(x: Any, levels: Any = None, labels: Any = None) -> Factor:
         raise FormulaError("`levels` must all differ, and so must `labels`, with one for each level.")
     # R makes other values NA, which drops their rows unsaid. Here they follow the listed levels.
     others = [label for label in found.labels if label not in wanted]
-    return Factor(found.recoded(wanted + others), (*names, *others), listed=len(names))
+    return Factor(found.recoded(wanted + others), (*names, *others), tuple(names))
 
 
 def _of_times(times: Times) -> Factor:
@@ -51,4 +51,4 @@ def cut(x: Any, breaks: Any, *, right: bool = True) -> Factor:
     levels = tuple(f"({low},{high}]" if closed else f"[{low},{high})" for low, high in itertools.pairwise(texts))
     codes = edges.searchsorted(values, "left" if closed else "right") - 1
     codes = np.where((codes < 0) | (codes >= len(levels)), len(levels), codes)
-    return Factor(np.where(is_missing(values), -1, codes), (*levels, "outside"), ordered=True)
+    return Factor(np.where(is_missing(values), -1, codes), (*levels, "outside"), levels)

@@ -89,7 +89,7 @@ def _ranks(factor: Factor, other: Any, needs_order: bool) -> tuple[Array, Any]:
     other = _as_categories(other)
     labels = factor.labels
     extra = [label for label in other.labels if label not in labels]
-    if needs_order and (extra or not factor.ordered):
+    if needs_order and (extra or not factor.order):
         numbers(factor)
     for label in extra if other.values.ndim == 0 else ():
         if (plain := squashed([label])[0]) in squashed(labels) and len(label) > 1:

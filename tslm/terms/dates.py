@@ -171,4 +171,4 @@ def _labelled(found: Any, names: tuple[str, ...], abbr: bool) -> Any:
     levels = tuple(name[:3] for name in names) if flag(abbr, "abbr") else names
     if not varies(found):
         return constant([levels[int(each) - 1] for each in several(found)])
-    return Factor(np.nan_to_num(found).astype(int) - 1, levels, ordered=True)
+    return Factor(np.nan_to_num(found).astype(int) - 1, levels, levels)

@@ -28,7 +28,8 @@ def season(cells: Cells, period: Any = None) -> Factor:
     length = steps.numerator
     check_columns(length, "Use fourier() for a long period.")
     name = cells.calendar.season[1] if period is None else f"season_{length}"
-    return Factor(cells.steps % length, _season_labels(name, length), ordered=True, complete=True)
+    levels = _season_labels(name, length)
+    return Factor(cells.steps % length, levels, levels, complete=True)
 
 
 @functools.lru_cache(maxsize=32)

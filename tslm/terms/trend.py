@@ -8,7 +8,7 @@ from tslm.errors import FormulaError
 from tslm.formula.deparse import format_number
 from tslm.terms.cells import Cells
 from tslm.terms.registry import register_term
-from tslm.terms.values import CountedName, check_columns, several, stack
+from tslm.terms.values import CountedName, check_columns, name_at, several, stack
 
 
 @register_term("trend")
@@ -23,5 +23,7 @@ def trend(cells: Cells, knots: Any = None, origin: Any = None) -> Any:
             shown = format_number(knot) if isinstance(knot, float) else knot
             raise FormulaError(f"The knot {shown} is outside the data. {cells.extent}")
         name = CountedName("trend_", step)
-        columns[name if origin is None else name.given(float(start))] = np.maximum(cells.steps - step, 0).astype(float)
+        columns[name if origin is None else name_at(name, float(start))] = np.maximum(cells.steps - step, 0).astype(
+            float
+        )
     return stack(columns) if len(columns) > 1 else columns["trend"]

@@ -29,8 +29,10 @@ class CountedName:
     prefix: str
     step: float
 
-    def given(self, origin: float) -> str:
-        return self.prefix + format_number(self.step - origin + 1)
+
+def name_at(name: str | CountedName, origin: float) -> str:
+    """A column's name for a series that starts at `origin`."""
+    return name if isinstance(name, str) else name.prefix + format_number(float(name.step - origin + 1))
 
 
 @dataclass(frozen=True)

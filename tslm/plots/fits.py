@@ -1,0 +1,231 @@
+"""Plots of fitted values and residuals."""
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from tslm.arguments import one_of
+from tslm.arrays import Array
+from tslm.calls import note
+from tslm.data.calendar import Calendar
+from tslm.data.keys import Keys
+from tslm.data.time_text import MONTHS
+from tslm.errors import TSLMError
+from tslm.models.fitted import Fitted
+from tslm.plots.canvas import INK, MOST_SERIES, PLAIN, Canvas, draw_line, draw_points, series_label, style, times_of
+from tslm.results.diagnostics import acf
+from tslm.results.summaries import fitted_values, response_values
+from tslm.terms.values import name_at
+
+_INNOVATIONS = "Innovation residuals"
+_MOST_PREDICTORS = 12
+
+
+class _One:
+    """One model on one series."""
+
+    def __init__(self, keys: Keys, models: Sequence[Fitted], number: int, window: int) -> None:
+        source = models[number]
+        self.series, self.number = int(source.slots[window]), number
+        self.fitted = source.take(np.array([window]), np.array([self.series]))
+        self.series_name = series_label(keys, self.series)
+        self.name = ", ".join(filter(None, [self.series_name, source.name if len(models) > 1 else ""]))
+        self.calendar, self.time = source.design.schema.calendar, source.windows.panel.time
+        self.steps = self.fitted.windows.steps()
+        self.values = fitted_values(self.fitted, [".fitted", ".innov"])
+
+    @functools.cached_property
+    def x(self) -> Array:
+        return times_of(self.calendar, self.steps)
+
+
+def _first_series(keys: Keys, models: Sequence[Fitted]) -> list[_One]:
+    found = [
+        _One(keys, models, at, window)
+        for at, each in enumerate(models)
+        for window in (each.slots < MOST_SERIES).nonzero()[0]
+    ]
+    return sorted(found, key=lambda one: one.series)
+
+
+def plot_fitted(keys: Keys, models: Sequence[Fitted], against: str, title: str | None, ax: Axes | None) -> Figure:
+    over_time = one_of(against, "against", ("time", "actual")) == "time"
+    canvas, legend, drawn = Canvas(min(keys.size, MOST_SERIES), ax), {}, set()
+    for one in _first_series(keys, models):
+        axes, name, actual = canvas.panels[one.series], one.fitted.design.response.name, response_values(one.fitted)
+        label = one.fitted.name if len(models) > 1 else "Fitted"
+        look = style(one.number if len(models) > 1 or not over_time else 1)
+        if over_time:
+            if (one.series, name) not in drawn:
+                legend["Data"] = draw_line(axes, one.x, actual, color=INK)
+            legend[label] = draw_line(axes, one.x, one.values[".fitted"], **look)
+            canvas.label(axes, one.time, name, one.series_name, one.calendar)
+        else:
+            legend[label] = draw_points(axes, actual, one.values[".fitted"], look["color"])
+            if np.isfinite(actual).any():
+                axes.axline((np.nanmedian(actual),) * 2, slope=1, color=INK, linewidth=1)
+            canvas.label(axes, f"Actual {name}", f"Fitted {name}", one.series_name)
+        drawn.add((one.series, name))
+    return canvas.finish(title, legend if len(legend) > 1 else None, keys.size)
+
+
+def plot_residuals(
+    keys: Keys, models: Sequence[Fitted], against: str, lag: Any, title: str | None, ax: Axes | None
+) -> Figure:
+    against = one_of(against, "against", ("time", "fitted", "predictors", "season"))
+    fits = _first_series(keys, models)
+    legend: dict[str, Any] = {}
+    if against == "time":
+        canvas = _over_time(fits, lag, ax)
+    elif against == "season":
+        canvas = _by_season(fits, ax)
+    elif against == "predictors":
+        canvas = _by_predictor(fits, legend, ax)
+    else:
+        canvas = Canvas(min(keys.size, MOST_SERIES), ax)
+        for one in fits:
+            axes = canvas.panels[one.series]
+            legend[one.fitted.name] = draw_points(
+                axes, one.values[".fitted"], one.values[".innov"], style(one.number)["color"]
+            )
+            _zero_line(axes)
+            canvas.label(axes, f"Fitted {one.fitted.design.response.name}", _INNOVATIONS, one.series_name)
+    return canvas.finish(title, legend if len(legend) > 1 else None, keys.size)
+
+
+def _zero_line(axes: Axes) -> None:
+    axes.axhline(0, color="#888888", linewidth=0.8, zorder=1)
+
+
+def _over_time(fits: Sequence[_One], lag: Any, ax: Axes | None) -> Canvas:
+    correlations = [None if one.calendar.irregular else acf(one.fitted, lag).columns for one in fits]
+    layout = (
+        [[0, 0], [1, 2]]
+        if len(fits) == 1
+        else [[3 * row, 3 * row, 3 * row + 1, 3 * row + 2] for row in range(len(fits))]
+    )
+    canvas = Canvas(3 * len(fits), ax, layout)
+    for number, (one, correlation) in enumerate(zip(fits, correlations)):
+        line, bars, histogram = canvas.panels[3 * number : 3 * number + 3]
+        residuals = one.values[".innov"]
+        known = residuals[np.isfinite(residuals)]
+        draw_line(
+            line, one.x, residuals, color=INK, **({"marker": "o", "markersize": 2.5} if len(residuals) < 400 else {})
+        )
+        _zero_line(line)
+        canvas.label(line, one.time, _INNOVATIONS, one.name, one.calendar)
+        if correlation is not None and len(known):
+            bars.vlines(correlation["lag"], 0, correlation["acf"], color=INK)
+            for sign in (-1, 1):
+                bars.axhline(sign * 1.96 / math.sqrt(len(known)), linestyle="--", linewidth=1, color=style(0)["color"])
+        _zero_line(bars)
+        bars.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        canvas.label(bars, "Lag", "ACF")
+        histogram.hist(
+            known,
+            bins=int(np.clip(1.5 * math.sqrt(len(known)), 5, 60)),
+            color="#666666",
+            edgecolor="white",
+            linewidth=0.4,
+        )
+        canvas.label(histogram, _INNOVATIONS, "Count")
+    return canvas
+
+
+def _by_season(fits: Sequence[_One], ax: Axes | None) -> Canvas:
+    calendar = fits[0].calendar
+    calendar.require_regular('against="season"')
+    if calendar.season_steps < 2:
+        raise TSLMError(f'Data with a step of {calendar.describe()} have no seasons. Use against="time".')
+    canvas = Canvas(len(fits), ax)
+    for axes, one in zip(canvas.panels, fits):
+        seasons, names, label = _seasons(calendar, one.steps)
+        _boxes(axes, seasons, one.values[".innov"], names)
+        canvas.label(axes, label, _INNOVATIONS, one.name)
+    return canvas
+
+
+def _seasons(calendar: Calendar, steps: Array) -> tuple[Array, Sequence[str], str]:
+    """Each step's season, the seasons' names, and what they are."""
+    wall, length = calendar.wall(steps), calendar.season_steps
+    if calendar.season[1] == "day":
+        return (
+            (wall.astype("M8[h]") - wall.astype("M8[D]")).astype(int),
+            [str(hour) for hour in range(24)],
+            "Hour of the day",
+        )
+    if calendar.season[1] == "week":
+        days = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
+        return (
+            (wall.astype("M8[D]").astype(int) + 3) % 7,
+            days[: 5 if calendar.tick == "weekday" else 7],
+            "Day of the week",
+        )
+    if calendar.tick == "month" and length == 12:
+        return steps % 12, [name[:3] for name in MONTHS], "Month"
+    quarterly = calendar.tick == "month" and length == 4
+    return (
+        steps % length,
+        [f"{'Q' * quarterly}{number}" for number in range(1, length + 1)],
+        "Quarter" if quarterly else "Season",
+    )
+
+
+def _boxes(axes: Axes, codes: Array, residuals: Array, names: Sequence[str]) -> None:
+    known = np.isfinite(residuals)
+    axes.boxplot(
+        [residuals[known & (codes == code)] for code in range(len(names))],
+        positions=range(len(names)),
+        manage_ticks=False,
+        widths=0.6,
+        medianprops={"color": style(1)["color"], "linewidth": 1.6},
+        flierprops={"markersize": 3},
+    )
+    every = math.ceil(len(names) / 14)
+    axes.set_xticks(range(0, len(names), every), names[::every], **PLAIN)
+    _zero_line(axes)
+
+
+def _by_predictor(fits: Sequence[_One], legend: dict[str, Any], ax: Axes | None) -> Canvas:
+    found = [_predictors(one) for one in fits]
+    labels = list(dict.fromkeys(label for each in found for label in each))
+    if not labels:
+        raise TSLMError('The model has no predictors to plot against. Use against="time" or "fitted".')
+    if len(labels) > _MOST_PREDICTORS:
+        note(f"The plot shows the first {_MOST_PREDICTORS} of {len(labels)} predictors.")
+    canvas = Canvas(min(len(labels), _MOST_PREDICTORS), ax)
+    for axes, label in zip(canvas.panels, labels):
+        for number, (one, predictors) in enumerate(zip(fits, found)):
+            if label not in predictors:
+                continue
+            values, levels = predictors[label]
+            if levels and len(fits) == 1:
+                _boxes(axes, values, one.values[".innov"], levels)
+                continue
+            legend[one.name] = draw_points(axes, values, one.values[".innov"], style(number)["color"])
+            if levels:
+                axes.set_xticks(range(len(levels)), levels, **PLAIN)
+        _zero_line(axes)
+        canvas.label(axes, label, _INNOVATIONS)
+    return canvas
+
+
+def _predictors(one: _One) -> dict[str, tuple[Array, list[str]]]:
+    """The values of each predictor, with its levels if it has any. Those made of data columns, if there are such."""
+    fitted, design = one.fitted, one.fitted.design
+    batch = next(fitted.windows.batches())
+    evaluation, found = fitted.sample(batch).evaluation, {}
+    used = {number: design.variables[number] for term in design.terms for number in term.variables}
+    for number, variable in ({number: each for number, each in used.items() if each.reads} or used).items():
+        values, names = evaluation.values[number], [name_at(name, design.memory.origin[0]) for name in variable.names]
+        if variable.kind == "numbers":
+            found |= {variable.label + name: (batch.listed(column), list[str]()) for column, name in zip(values, names)}
+        else:
+            found[variable.label] = (batch.listed(values), names)
+    return found

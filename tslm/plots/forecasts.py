@@ -1,0 +1,120 @@
+"""The plot of forecasts, with their history."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
+
+from tslm.arrays import Array, offsets_of, ranges, run_starts
+from tslm.data.keys import Keys
+from tslm.data.verbs import ID
+from tslm.plots.canvas import INK, MOST_SERIES, Canvas, draw_line, series_label, style, times_of
+from tslm.projection.parts import Part, period_numbers
+from tslm.results.observations import Observations
+from tslm.results.summaries import fitted_values
+
+
+def plot_forecast(
+    keys: Keys,
+    parts: Sequence[Part],
+    scenario: str | None,
+    data: Any,
+    levels: list[float],
+    fitted: bool,
+    title: str | None,
+    ax: Axes | None,
+) -> Figure:
+    series_keys = keys.without([ID, scenario or ID])
+    series, firsts = series_keys.groups()
+    seen = None if data is None else Observations(data, keys, parts)
+    canvas, levels = Canvas(min(len(firsts), MOST_SERIES), ax), sorted(levels, reverse=True)
+    panel, several_models = parts[0].fitted.windows.panel, len({part.fitted.name for part in parts}) > 1
+    looks: dict[str, dict[str, Any]] = {}
+    shade = 0.3 if len(parts) == 1 else 0.18
+    for part in parts:
+        own = series[part.fitted.slots]
+        if not (own < MOST_SERIES).any():
+            continue
+        named = [str(keys.columns[scenario][part.fitted.slots[0]])] if scenario else []
+        look = looks.setdefault(
+            ", ".join(named + [part.fitted.name] * (several_models or not named)), style(len(looks))
+        )
+        bounds = part.distribution.quantiles([0.5 + sign * level / 200 for level in levels for sign in (-1, 1)])
+        curves = np.stack([part.distribution.mean(), *bounds])
+        for number, axes in enumerate(canvas.panels):
+            if len(windows := (own == number).nonzero()[0]):
+                _draw_forecast(axes, part, windows, curves, look, shade)
+                if fitted:
+                    _draw_fitted(axes, part, windows[-1:], look)
+    responses = ", ".join(dict.fromkeys(part.fitted.design.response.name for part in parts))
+    for axes, first in zip(canvas.panels, firsts):
+        if seen is not None and seen.series[first] >= 0:
+            _draw_history(axes, seen, int(seen.series[first]), parts[0])
+        name = responses if parts[0].sums is None else f"Total {responses}"
+        canvas.label(axes, panel.time, name, series_label(series_keys, first), panel.calendar)
+    legend: dict[str, Any] = (
+        {name: Line2D([], [], **look) for name, look in looks.items()} if len(looks) > 1 or scenario else {}
+    )
+    colour = style(0)["color"] if len(looks) == 1 else "#555555"
+    for depth, level in reversed(list(enumerate(levels, 1))):
+        legend[f"{level:g}% interval"] = Patch(color=colour, alpha=1 - (1 - shade) ** depth, linewidth=0)
+    return canvas.finish(title, legend, len(firsts))
+
+
+def _draw_forecast(axes: Axes, part: Part, windows: Array, curves: Array, look: dict[str, Any], shade: float) -> None:
+    """`curves` are the mean and then each interval's bounds, the widest first. A backtest has several windows."""
+    counts = part.counts[windows]
+    rows = ranges(offsets_of(part.counts)[windows], counts)
+    steps, curves = part.steps[rows], curves[:, rows]
+    if counts.max() > 1:  # a break between origins
+        breaks = offsets_of(counts)[1:]
+        steps, curves = (
+            np.insert(steps, breaks, steps[np.maximum(breaks - 1, 0)]),
+            np.insert(curves, breaks, np.nan, axis=1),
+        )
+    if not len(steps):
+        return
+    x, overlap = times_of(part.fitted.design.schema.calendar, steps), max(len(rows) / len(np.unique(steps)), 1)
+    finite = np.append(curves[np.isfinite(curves)], [] if np.isfinite(curves).any() else [0])
+    bounds = np.clip(curves[1:], finite.min(), finite.max())  # an unbounded interval runs to the edge
+    for depth, (lower, upper) in enumerate(zip(bounds[::2], bounds[1::2])):
+        if len(x) == 1:
+            axes.vlines(x, lower, upper, color=look["color"], alpha=0.45, linewidth=3 + 4 * depth)
+        else:
+            axes.fill_between(x, lower, upper, color=look["color"], alpha=shade / overlap, linewidth=0)
+    draw_line(axes, x, curves[0], zorder=3, **look, **({"markersize": 8} if len(x) == 1 else {}))
+
+
+def _draw_fitted(axes: Axes, part: Part, window: Array, look: dict[str, Any]) -> None:
+    if part.sums is None:
+        one = part.fitted.take(window, window)
+        x = times_of(one.design.schema.calendar, one.windows.steps())
+        draw_line(axes, x, fitted_values(one, [".fitted"])[".fitted"], alpha=0.8, zorder=2.5, **look)
+
+
+def _draw_history(axes: Axes, seen: Observations, series: int, like: Part) -> None:
+    steps, calendar = seen.windows.take(np.array([series])).steps(), seen.windows.panel.calendar
+    for long in seen.values.values():
+        at, values = steps, long[seen.windows.offsets[series] :][: len(steps)]
+        if like.sums is not None:
+            at, values = _whole_totals(at, values, like)
+        draw_line(axes, times_of(calendar, at), values, color=INK)
+
+
+def _whole_totals(steps: Array, values: Array, like: Part) -> tuple[Array, Array]:
+    """The history summed as the forecast is, leaving out the periods that it covers only in part."""
+    period = int(like.future.asked.counts.max()) if like.period is None else like.period
+
+    def periods(each: Array) -> Array:
+        return period_numbers(each, each - like.fitted.windows.last[0], period, like.fitted.design.schema.calendar)
+
+    numbers = periods(steps)
+    starts = run_starts(numbers)
+    ends = np.append(starts[1:], len(steps)) - 1
+    whole = (periods(steps[starts] - 1) != numbers[starts]) & (periods(steps[ends] + 1) != numbers[ends])
+    whole &= steps[ends] - steps[starts] == ends - starts
+    return steps[starts][whole], np.add.reduceat(values, starts)[whole]
