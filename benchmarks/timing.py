@@ -1,0 +1,51 @@
+"""Clocks and memory meters."""
+
+import gc
+import time
+import tracemalloc
+from collections.abc import Callable
+from typing import Any
+
+
+def best_time(call: Callable[[], Any], budget: float = 2.0) -> tuple[float, Any]:
+    """The shortest of as many runs as fit in `budget` seconds (three at least, unless one takes that long thrice)."""
+    times: list[float] = []
+    while not times or (sum(times) < budget * (3 if len(times) < 3 else 1) and len(times) < 300):
+        result = None  # freeing the last result is no part of the next run
+        start = time.perf_counter()
+        result = call()
+        times.append(time.perf_counter() - start)
+    return min(times), result
+
+
+def peak_megabytes(call: Callable[[], Any]) -> float:
+    """The most that numpy and Python hold during a call, plus the peak of what Arrow allocates for it."""
+    import pyarrow
+
+    gc.collect()
+    default = pyarrow.default_memory_pool()
+    _POOLS.append(pool := pyarrow.proxy_memory_pool(default))
+    pyarrow.set_memory_pool(pool)
+    tracemalloc.start()
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    pyarrow.set_memory_pool(default)
+    return (peak + pool.max_memory()) / 1e6
+
+
+_POOLS: list[Any] = []  # a pool must outlive its buffers
+
+
+def seconds(value: float) -> str:
+    return f"{value * 1e3:.3g} ms" if value < 0.9995 else f"{value:.3g} s" if value < 999.5 else f"{value:,.0f} s"
+
+
+def row(*cells: object) -> None:
+    print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def header(*cells: str) -> None:
+    print()
+    row(*cells)
+    row(*["---"] * len(cells))
