@@ -3,6 +3,7 @@
 import argparse
 import os
 import platform
+import warnings
 from importlib.metadata import version
 
 import tslm
@@ -28,6 +29,7 @@ def main() -> None:
     if unknown := set(chosen.parts) - {*parts, "all"}:
         parser.error(f"unknown parts: {', '.join(unknown)}")
     tslm.options.progress = False
+    warnings.simplefilter("ignore", tslm.TSLMWarning)
     libraries = ", ".join(f"{name} {version(name)}" for name in ("numpy", "pandas"))
     print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}")
     for name in parts if "all" in chosen.parts else chosen.parts or ["speed"]:

@@ -39,4 +39,10 @@ def cluster() -> None:
                 fit.forecast(h=12).hilo(95).to_parquet(f"{folder}/out")
                 elapsed, peak = time.perf_counter() - start, max(client.run(_peak_megabytes).values())
                 assert len(dd.read_parquet(f"{folder}/out")) == 12 * files * _SERIES_A_FILE
-        row(f"{files * _SERIES_A_FILE:,}", f"{files * size:,.0f} MB", f"{size:.0f} MB", seconds(elapsed), f"{peak:.0f} MB")
+        row(
+            f"{files * _SERIES_A_FILE:,}",
+            f"{files * size:,.0f} MB",
+            f"{size:.0f} MB",
+            seconds(elapsed),
+            f"{peak:.0f} MB",
+        )

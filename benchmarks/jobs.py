@@ -37,7 +37,9 @@ class Job:
         if not self.keys:
             return self
         chosen = self.data[self.keys].drop_duplicates().head(count)
-        return replace(self, data=self.data.merge(chosen), future=None if self.future is None else self.future.merge(chosen))
+        return replace(
+            self, data=self.data.merge(chosen), future=None if self.future is None else self.future.merge(chosen)
+        )
 
 
 def grid(series: int, times: pd.Index) -> pd.DataFrame:
@@ -80,7 +82,9 @@ def own_predictors(scale: float = 1) -> Job:
     for frame in (data, future):
         frame["price"], frame["promo"] = rng.uniform(5, 10, len(frame)), (rng.random(len(frame)) < 0.1).astype(float)
     data["y"] = 80 - 3 * data["price"] + 12 * data["promo"] + rng.normal(size=len(data))
-    return Job(data, future, ["id"], "y ~ trend() + season() + price + promo", 28, "D", 7, predictors=["price", "promo"])
+    return Job(
+        data, future, ["id"], "y ~ trend() + season() + price + promo", 28, "D", 7, predictors=["price", "promo"]
+    )
 
 
 def long_series(scale: float = 1) -> Job:

@@ -1,12 +1,13 @@
 """The six jobs beside their peers, and their memory and growth."""
 
+import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Sequence
 
 import numpy as np
 
-import tslm
 from benchmarks.jobs import JOBS, Job
 from benchmarks.peers import PEERS
 from benchmarks.timing import best_time, header, peak_megabytes, row, seconds
@@ -50,14 +51,21 @@ def memory(jobs: Sequence[str]) -> None:
             job = make(scale)
             elapsed, table = best_time(job.run)
             frames = [each for each in (job.data, job.future, table) if each is not None]
-            found.append((elapsed, peak_megabytes(job.run), sum(each.memory_usage(deep=True).sum() for each in frames) / 1e6))
+            found.append(
+                (elapsed, peak_megabytes(job.run), sum(each.memory_usage(deep=True).sum() for each in frames) / 1e6)
+            )
             del job, table, frames
         (elapsed, peak, size), (later, larger, _) = found
         row(title, f"{peak:.0f} MB", f"{max(3 * size, 200):.0f} MB", f"{later / elapsed:.1f}×", f"{larger / peak:.1f}×")
 
 
 def importing() -> None:
-    code = "import time; a = time.perf_counter(); import pandas; b = time.perf_counter(); import tslm; print(b - a, time.perf_counter() - b)"
-    runs = [subprocess.check_output([sys.executable, "-c", code], text=True).split() for _ in range(9)]
-    first, more = np.array(runs, float).min(axis=0)
-    print(f"\n`import pandas` takes {seconds(first)}, and `import {tslm.__name__}` adds {seconds(more)} ({more / first:.0%}).")
+    header("Statement, in turn", "Time")
+    statements = ["import pandas", "import tslm", "from tslm import *"]
+    timed = "; ".join(f"start = clock(); {each}; print(clock() - start)" for each in statements)
+    with tempfile.TemporaryDirectory() as cache:  # an installed package has its bytecode
+        env = {**os.environ, "PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
+        command = [sys.executable, "-c", f"from time import perf_counter as clock; {timed}"]
+        runs = [subprocess.check_output(command, text=True, env=env).split() for _ in range(9)]
+    for statement, elapsed in zip(statements, np.array(runs, float).min(axis=0)):
+        row(f"`{statement}`", seconds(elapsed))

@@ -144,7 +144,11 @@ def run_r(task: str, frames: dict[str, pd.DataFrame | None], *arguments: object)
 
 
 def fable(job: Job) -> tuple[float, np.ndarray] | None:
-    return None if job.fourier else run_r("forecast", {"data": job.data, "future": job.future}, job.freq, job.formula, job.h, *job.keys)
+    return (
+        None
+        if job.fourier
+        else run_r("forecast", {"data": job.data, "future": job.future}, job.freq, job.formula, job.h, *job.keys)
+    )
 
 
 # Each peer, and the most series that it is given. Its time is scaled up to the whole job.

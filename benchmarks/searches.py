@@ -34,12 +34,31 @@ def searches() -> None:
     if found:
         np.testing.assert_allclose(found[1], table["RMSE"], rtol=1e-6)
     _show("Backtest of 441 months (init=60, h=12), with accuracy", own, found and found[0])
-    _show("The same for all 152 series of aus_retail", best_time(lambda: backtest(job.data))[0], found and 152 * found[0], "†")
+    _show(
+        "The same for all 152 series of aus_retail",
+        best_time(lambda: backtest(job.data))[0],
+        found and 152 * found[0],
+        "†",
+    )
 
     (fifteen, most), (twenty, full) = _random(1, 15), _random(1, 20)
     found = run_r("fits", {"data": fifteen.drop(columns="id")}, "D", "y ~ " + " + ".join(f"x{n}" for n in range(8)), 50)
     each = found and found[0] / 50
-    _show("`all_subsets`, 15 predictors, 500 rows", best_time(lambda: tslm.all_subsets(fifteen, most))[0], each and each * 2**15, "†")
-    _show("`best_subset`, 20 predictors (fable: 200 fits)", best_time(lambda: tslm.best_subset(full).fit(twenty))[0], each and each * 200, "†")
+    _show(
+        "`all_subsets`, 15 predictors, 500 rows",
+        best_time(lambda: tslm.all_subsets(fifteen, most))[0],
+        each and each * 2**15,
+        "†",
+    )
+    _show(
+        "`best_subset`, 20 predictors (fable: 200 fits)",
+        best_time(lambda: tslm.best_subset(full).fit(twenty))[0],
+        each and each * 200,
+        "†",
+    )
     many, formula = _random(10_000, 10)
-    _show("`stepwise`, 10 predictors, 10,000 series", best_time(lambda: tslm.stepwise(formula).fit(many, key="id"))[0], None)
+    _show(
+        "`stepwise`, 10 predictors, 10,000 series",
+        best_time(lambda: tslm.stepwise(formula).fit(many, key="id"))[0],
+        None,
+    )

@@ -2,7 +2,6 @@
 
 import io
 import pickle
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -59,7 +58,9 @@ def _calls(data: pd.DataFrame) -> dict[str, Callable[[], Any]]:
         "guerrero": lambda: tslm.guerrero(data, "y", **at),
         "model": lambda: tslm.model(data, **_SPECS, **at),
         **{name: getattr(fit, name) for name in ("tidy", "glance", "augment", "fitted", "residuals", "model_matrix")},
-        **{name: getattr(fit, name) for name in ("accuracy", "acf", "ljung_box", "breusch_godfrey", "vif", "influence")},
+        **{
+            name: getattr(fit, name) for name in ("accuracy", "acf", "ljung_box", "breusch_godfrey", "vif", "influence")
+        },
         "tidy, Newey-West": lambda: fit.tidy(vcov="newey-west"),
         "filter and report": lambda: lagged.filter(id="item0000000").report(),
         "forecast and hilo": lambda: fit.forecast(future).hilo(),
@@ -88,7 +89,6 @@ def _calls(data: pd.DataFrame) -> dict[str, Callable[[], Any]]:
 
 
 def wide() -> None:
-    warnings.simplefilter("ignore", tslm.TSLMWarning)
     one, many = _calls(_data(1)), _calls(_data(10_000))
     header("Call", "1 series", "10,000 series")
     for name in one:

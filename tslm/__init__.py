@@ -1,26 +1,25 @@
 """R fable's `TSLM()` for Python: time series regression from a formula, for one series or a million."""
 
-from tslm import datasets
-from tslm.calls import options
-from tslm.crossval import cross_validate
-from tslm.data.verbs import fill_gaps, filter_index, new_data, scenarios, stretch_tsibble, tsibble
-from tslm.errors import DataError, FormulaError, TSLMError, TSLMWarning
-from tslm.fit import Fit, model
-from tslm.forecast import Forecast
-from tslm.models.benchmarks import MEAN, NAIVE, RW, SNAIVE
-from tslm.models.selection import best_subset, stepwise
-from tslm.models.spec import TSLM
-from tslm.plots import autoplot
-from tslm.results.box_cox import guerrero
-from tslm.results.choosing import all_subsets
-from tslm.terms.cells import Cells, Expression
-from tslm.terms.registry import register_term
-from tslm.transforms import new_transformation
+import importlib.util
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from tslm.api import *  # noqa: F403
 
 __version__ = "0.1.0"
-__all__ = [
-    "MEAN", "NAIVE", "RW", "SNAIVE", "TSLM", "Cells", "DataError", "Expression", "Fit", "Forecast", "FormulaError",
-    "TSLMError", "TSLMWarning", "all_subsets", "autoplot", "best_subset", "cross_validate", "datasets", "fill_gaps",
-    "filter_index", "guerrero", "model", "new_data", "new_transformation", "options", "register_term", "scenarios",
-    "stepwise", "stretch_tsibble", "tsibble",
-]  # fmt: skip
+
+
+def __getattr__(name: str) -> Any:
+    """Load the public names with the first that is used, so that importing the package costs nothing."""
+    if name.isidentifier() and importlib.util.find_spec(f"tslm.{name}") and not name.startswith("_"):
+        return importlib.import_module(f"tslm.{name}")
+    if name == "__all__" or not name.startswith("_"):
+        api = importlib.import_module("tslm.api")
+        globals().update({each: getattr(api, each) for each in api.__all__}, __all__=api.__all__)
+    if name not in globals():
+        raise AttributeError(f"module 'tslm' has no attribute {name!r}")
+    return globals()[name]
+
+
+def __dir__() -> list[str]:
+    return __getattr__("__all__")

@@ -40,7 +40,9 @@ def run_starts(*columns: Array) -> Array:
 
 
 def run_lengths(starts: Array, total: int) -> Array:
-    return np.concatenate([starts[1:], [total]])[: len(starts)] - starts
+    lengths = total - starts
+    lengths[:-1] -= lengths[1:].copy()
+    return lengths
 
 
 def run_sums(values: Array, starts: Array, counts: Array) -> Array:

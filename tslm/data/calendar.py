@@ -6,6 +6,7 @@ A step is `stride` ticks, numbered so that step 0 is fable's: the period that ho
 
 import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -22,6 +23,24 @@ from tslm.errors import DataError, TSLMError
 
 EPOCH = np.datetime64("1970-01-01")
 FIRST_WEEKDAY, LAST_WEEKDAY = -1, -2
+_BUSINESS_DAY = Fraction(7, 5)  # in days, on average
+
+
+@functools.lru_cache(maxsize=64)
+def _step_days(tick: str, stride: int) -> Fraction | None:
+    if tick in PER_SECOND:
+        return Fraction(stride, SECONDS_A_DAY * PER_SECOND[tick])
+    return None if tick == "count" else stride * DAYS.get(tick, _BUSINESS_DAY)
+
+
+@functools.lru_cache(maxsize=64)
+def _default_season(tick: str, stride: int) -> tuple[Fraction, str]:
+    days = _step_days(tick, stride)
+    if days is None or days >= YEAR:
+        return Fraction(1), "year"
+    if days >= 7:
+        return (YEAR if tick == "month" else 364) / days, "year"
+    return (7 / days, "week") if days >= 1 else (1 / days, "day")
 
 
 @dataclass(frozen=True)
@@ -109,36 +128,29 @@ class Calendar:
         """A weekly Period belongs to the month and year of its middle day, as an ISO week does."""
         return self.stride // 2 if self.type.form == "period" and self.tick == "day" else 0
 
-    @functools.cached_property
+    @property
     def step_days(self) -> Fraction | None:
         """The length of a step in days; None for a plain count."""
-        if self.tick in PER_SECOND:
-            return Fraction(self.stride, SECONDS_A_DAY * PER_SECOND[self.tick])
-        return None if self.tick == "count" else self.stride * DAYS.get(self.tick, Fraction(7, 5))
+        return _step_days(self.tick, self.stride)
 
     def steps_in(self, duration: str) -> Fraction:
         """The number of steps in a length of time such as `"2 years"`."""
         parts = parse_duration(duration)
         if self.step_days is None:
             raise TSLMError(f"The time is a plain count, so {duration!r} has no length in it. Give a number of steps.")
-        day = Fraction(7, 5) if self.tick == "weekday" else DAYS["day"]
+        day = _BUSINESS_DAY if self.tick == "weekday" else DAYS["day"]
         return sum(count * (day if unit == "day" else DAYS[unit]) for count, unit in parts) / self.step_days
 
-    @functools.cached_property
+    @property
     def season(self) -> tuple[Fraction, str]:
         """The default seasonal period in steps, and its name."""
-        days = self.step_days
-        if days is None or days >= YEAR:
-            return Fraction(1), "year"
-        if days >= 7:
-            return (YEAR if self.tick == "month" else 364) / days, "year"
-        return (7 / days, "week") if days >= 1 else (1 / days, "day")
+        return _default_season(self.tick, self.stride)
 
     @property
     def season_steps(self) -> int:
         return 1 if self.irregular else max(round(self.season[0]), 1)
 
-    def require_regular(self, what: str, error: type[TSLMError] = DataError) -> None:
+    def require_regular(self, what: str, error: Callable[[str], TSLMError] = DataError) -> None:
         if self.irregular:
             raise error(f"{what} needs regular times, but these fit no calendar: {self.irregular}")
 

@@ -5,6 +5,7 @@ window or one row for all, and numpy's broadcasting keeps what windows share fro
 """
 
 import functools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
@@ -155,7 +156,9 @@ class Batch:
     def listed(self, values: Array) -> Array:
         """The values of the present cells, window after window."""
         values = spread_to(values, (*self.shape, *values.shape[2:]))
-        return values.reshape(-1, *values.shape[2:]) if self.present is None else values[self.present]
+        return (
+            values.reshape(math.prod(self.shape), *values.shape[2:]) if self.present is None else values[self.present]
+        )
 
     def part(self, windows: Any = slice(None), steps: slice = slice(None)) -> "Batch":
         present = None if self.present is None else self.present[windows, steps]

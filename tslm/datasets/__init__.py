@@ -25,7 +25,7 @@ def load(name: str) -> pd.DataFrame:
     """A bundled data set, as a tsibble."""
     about = _about(name)
     with resources.files(__name__).joinpath(f"{name}.csv.xz").open("rb") as file:
-        frame = pd.read_csv(file, compression="xz", float_precision="round_trip")
+        frame = pd.read_csv(file, compression="xz")
     if "zone" in about:
         frame[about["index"]] = pd.to_datetime(frame[about["index"]], utc=True).dt.tz_convert(about["zone"])
     return tsibble(frame, about["index"], about.get("key"))

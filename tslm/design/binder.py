@@ -122,7 +122,15 @@ class Binder:
         call = Apply(term, tuple(map(self.bind, unnamed)), arguments, self.text, node.span)
         folds = all(isinstance(each, Constant) for each in (*call.unnamed, *arguments.values()))
         if term.learn is not None:
-            if folds:
+            if isinstance(
+                next(
+                    iter(
+                        [*call.unnamed, *(arguments[each.name] for each in term.parameters if each.name in arguments)]
+                    ),
+                    None,
+                ),
+                Constant,
+            ):
                 raise self.error(f"{term.name}() needs a column.", node)
             return self._taught(replace(call, label=deparse(node)))
         if folds and term.built_in and ("x" in arguments or not term.takes_cells):

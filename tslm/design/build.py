@@ -18,7 +18,7 @@ from tslm.design.response import bind_response
 from tslm.errors import FormulaError
 from tslm.formula.algebra import Terms, expand
 from tslm.formula.deparse import deparse
-from tslm.formula.nodes import Formula, Node, bare, names_in
+from tslm.formula.nodes import Formula, Node, bare
 from tslm.terms.cells import RESPONSE, Memory, Schema
 from tslm.terms.values import Columns, CountedName, numbers, one_column, varies
 
@@ -39,8 +39,8 @@ def build_design(
     binder = Binder(formula.text, env, history, names)
     response = history.modelled = bind_response(binder, formula.response)
     binder.stand_ins = {bare(formula.response): ReadResponse(True), response.node: ReadResponse(False)}
-    dot = [name for name in panel.columns if name not in names_in(formula.response)]
-    expanded = expand(formula, tuple(dot) if "." in names_in(formula.predictors) else ())
+    dot = [name for name in panel.columns if name not in formula.response.names]
+    expanded = expand(formula, dot if "." in formula.names else ())
     used = {*expanded.offsets, *itertools.chain(*expanded.terms)}
     variables = {}
     for number, node in enumerate(expanded.variables):

@@ -10,7 +10,7 @@ from tslm.data.windows import Windows
 from tslm.design.binder import Binder
 from tslm.design.history import History
 from tslm.errors import FormulaError
-from tslm.formula.nodes import Name, names_in
+from tslm.formula.nodes import Name
 from tslm.terms.cells import Expression, Memory, Schema
 from tslm.terms.values import numbers, one_column, varies
 
@@ -36,7 +36,7 @@ def measure(frame: Frame, text: Any) -> tuple[Windows, Array]:
     from tslm.formula.parser import parse_expression
 
     node = Name(str(text)) if str(text) in frame.names else parse_expression(text)
-    history = plain_history(build_panel(arrange(frame), [name for name in frame.measured if name in names_in(node)]))
+    history = plain_history(build_panel(arrange(frame), [name for name in frame.measured if name in node.names]))
     binder = Binder(str(text), {}, history, frame.names)
     expression = binder.bind(node)
     try:

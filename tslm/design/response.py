@@ -13,7 +13,7 @@ from tslm.design.binder import Binder
 from tslm.design.expressions import Constant, Read
 from tslm.errors import FormulaError
 from tslm.formula.deparse import deparse
-from tslm.formula.nodes import Binary, Call, Name, Node, Prefix, Sum, bare, names_in
+from tslm.formula.nodes import Binary, Call, Name, Node, Prefix, Sum, bare
 from tslm.terms.cells import Cells, Expression
 from tslm.terms.registry import Term
 from tslm.terms.values import number, numbers, one_column
@@ -82,7 +82,7 @@ def bind_response(binder: Binder, written: Node) -> Response:
     while peeled := _peel(binder, node):
         node, steps = bare(peeled[0]), peeled[1] + steps
     expression = binder.bind(node)
-    columns = tuple(name for name in binder.history.windows.panel.columns if name in names_in(node))
+    columns = tuple(name for name in binder.history.windows.panel.columns if name in node.names)
     cells = binder.probe()
     value = expression.evaluate(cells)
     if not columns or isinstance(value, Times):

@@ -1,5 +1,6 @@
 """R's term algebra: expand the right side of a formula into terms, in `lm`'s order."""
 
+import functools
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
@@ -32,6 +33,12 @@ class Terms:
 
 def expand(formula: Formula, dot: Sequence[str] = ()) -> Terms:
     """The formula's terms, with `.` standing for the columns in `dot`."""
+    return _expand(formula, formula.text, tuple(dot))
+
+
+@functools.lru_cache(maxsize=64)
+def _expand(formula: Formula, text: str, dot: tuple[str, ...]) -> Terms:
+    """`text` is in the cache's key because equal formulas may have different spans."""
     expansion = _Expansion(formula, dot)
     found = [] if formula.predictors is None else expansion.terms_of(formula.predictors)
     variables = tuple(expansion.variables.values())
@@ -109,7 +116,7 @@ class _Expansion:
         return [self._variable(node)]
 
     def _variable(self, node: Node) -> int:
-        label = deparse(node)
+        label = deparse(node, integers=False)
         self.variables.setdefault(label, node)
         return 1 << self.positions.setdefault(label, len(self.positions))
 

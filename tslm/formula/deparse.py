@@ -31,30 +31,35 @@ _PLAIN_NAME = re.compile(
 _ESCAPED = str.maketrans({character: "\\" + letter for letter, character in ESCAPES.items()})
 
 
-def deparse(node: Node | Formula) -> str:
+def deparse(node: Node | Formula, integers: bool = True) -> str:
+    """R's term labels leave the `L` off integers; `integers=False` does so too."""
+
+    def show(*pieces: str | Node) -> str:
+        return "".join(piece if isinstance(piece, str) else deparse(piece, integers) for piece in pieces)
+
     match node:
         case Name(name, package):
             return f"{quote_name(package)}::{quote_name(name)}" if package else quote_name(name)
         case Call(function, arguments):
-            return f"{deparse(function)}({_join(argument_pieces(arguments))})"
+            return show(function, "(", *argument_pieces(arguments), ")")
         case Number(value, integer):
-            return f"{value:.0f}L" if integer else format_number(value)
+            return f"{value:.0f}L" if integer and integers else format_number(value)
         case Text(value):
             return _quote(value, '"')
         case Keyword(word):
             return word
         case Parentheses(inner):
-            return f"({deparse(inner)})"
+            return f"({show(inner)})"
         case Prefix(operator, operand):
-            return operator + deparse(operand)
+            return operator + show(operand)
         case Binary(operator, left, right):
-            return (operator if operator in _UNSPACED else f" {operator} ").join([deparse(left), deparse(right)])
+            return show(left, operator if operator in _UNSPACED else f" {operator} ", right)
         case Sum(signs, operands):
-            return " ".join(f"{sign} {deparse(operand)}" for sign, operand in zip(signs, operands))[2:]
+            return " ".join(f"{sign} {show(operand)}" for sign, operand in zip(signs, operands))[2:]
         case Construct(_, pieces):
-            return _join(pieces)
+            return show(*pieces)
         case Formula(response, predictors):
-            return deparse(response) if predictors is None else f"{deparse(response)} ~ {deparse(predictors)}"
+            return show(response) if predictors is None else f"{show(response)} ~ {show(predictors)}"
     raise TypeError(node)
 
 
@@ -79,10 +84,6 @@ def format_number(value: float, digits: int = 15) -> str:
     decimals = max(len(mantissa.partition(".")[2]) - int(exponent), 0)
     fixed, scientific = f"{value + 0.0:.{decimals}f}", f"{mantissa}e{exponent}"
     return fixed if len(fixed) <= len(scientific) else scientific
-
-
-def _join(pieces: Iterable[str | Node]) -> str:
-    return "".join(piece if isinstance(piece, str) else deparse(piece) for piece in pieces)
 
 
 def _quote(text: str, mark: str) -> str:

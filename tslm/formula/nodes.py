@@ -1,5 +1,6 @@
 """The syntax tree. Nodes compare by meaning; `span` says where each stands in the text."""
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -13,6 +14,11 @@ class Node:
     @property
     def children(self) -> tuple["Node", ...]:
         return ()
+
+    @functools.cached_property
+    def names(self) -> frozenset[str]:
+        """Every name here and below, of a value or of a function."""
+        return frozenset(each.name for each in self.walk() if isinstance(each, Name))
 
     def walk(self) -> Iterator["Node"]:
         pending = [self]
@@ -128,6 +134,10 @@ class Formula:
     predictors: Node | None
     text: str = field(compare=False)
 
+    @property
+    def names(self) -> frozenset[str]:
+        return self.response.names | (self.predictors.names if self.predictors else frozenset())
+
     def error(self, message: str, node: Node) -> FormulaError:
         return FormulaError(message).at(self.text, node.span)
 
@@ -137,8 +147,3 @@ def bare(node: Node) -> Node:
     while isinstance(node, Parentheses):
         node = node.inner
     return node
-
-
-def names_in(node: Node | None) -> set[str]:
-    """Every name under a node, of a value or of a function."""
-    return {each.name for each in node.walk() if isinstance(each, Name)} if node else set()

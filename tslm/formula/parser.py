@@ -44,7 +44,12 @@ _NAME_CURE = "An operator may be missing; a name with spaces or symbols goes in 
 
 def parse_formula(text: str) -> Formula:
     """A formula: `response ~ predictors`, or a response alone."""
-    tree = bare(parse_expression(text))
+    return _formula(parse_expression(text), text)
+
+
+@functools.lru_cache(maxsize=256)
+def _formula(tree: Node, text: str) -> Formula:
+    tree = bare(tree)
     formula = Formula(tree, None, text)
     if isinstance(tree, Binary) and tree.operator == "~":
         formula = Formula(tree.left, tree.right, text)

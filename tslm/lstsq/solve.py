@@ -4,11 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tslm.arrays import Array
+from tslm.arrays import Array, rows_of, slices
 
 # A column is redundant when the earlier ones leave less than this share of its length. It is `lm`'s bound; a smaller
 # one would keep float32 rounding noise as a predictor.
 REDUNDANT = 1e-7
+_ROUNDING = 1e-14
 
 
 @dataclass(frozen=True)
@@ -44,13 +45,27 @@ def solve(problems: Triangles, allowed: Array | None = None) -> Solution:
 
 def invert_triangles(r: Array) -> Array:
     """The inverse of each upper triangle."""
-    return np.linalg.inv(r)
+    count, width, _ = r.shape
+    if count < 4 * width:
+        return np.linalg.inv(r)
+    # LAPACK's cost for each small matrix is five times that of substituting in all of them at once.
+    inverses = np.empty_like(r, order="C")
+    for part in slices(count, max(2**16 // max(width, 1) ** 2, 64)):
+        given = np.ascontiguousarray(r[part].transpose(1, 2, 0))
+        inverse = np.zeros_like(given)
+        for row in reversed(range(width)):
+            inverse[row, row] = 1 / given[row, row]
+            known = np.einsum("kb,kjb->jb", given[row, row + 1 :], inverse[row + 1 :, row + 1 :])
+            np.multiply(known, -inverse[row, row], out=inverse[row, row + 1 :])
+        inverses[part] = inverse.transpose(2, 0, 1)
+    return inverses
 
 
 def drop_columns(problems: Triangles, tolerance: float, allowed: Array | None = None) -> tuple[Triangles, Array]:
     """The problems with zero rows and columns in place of the redundant or disallowed, and the mask of the others."""
     r, (count, width) = problems.r, problems.z.shape
-    bounds = tolerance * np.sqrt(np.einsum("fij,fij->fj", r, r))
+    lengths = np.sqrt(np.einsum("fij,fij->fj", r, r))
+    bounds = tolerance * lengths
     if allowed is not None:
         r, bounds = np.broadcast_to(r, (count, width, width)), np.where(allowed, bounds, np.inf)
     kept = np.abs(r.diagonal(axis1=1, axis2=2)) > bounds
@@ -65,14 +80,14 @@ def drop_columns(problems: Triangles, tolerance: float, allowed: Array | None = 
             continue
         r[hit, :, column] = 0
         # The column's row may still say something about later columns, and is rotated into their rows.
-        busy, later = hit[r[hit, column].any(axis=1)], column + 1
+        busy, later = hit[(np.abs(r[hit, column]) > _ROUNDING * rows_of(lengths, hit)).any(axis=1)], column + 1
         if len(busy):
             rotation, triangle = np.linalg.qr(r[busy, column:, later:], mode="complete")
             rotated = z[busy, :, column:] @ rotation
-            r[busy, later:, later:], r[busy, column] = triangle[:, :-1], 0
+            r[busy, later:, later:] = triangle[:, :-1]
             z[busy, :, later:], z[busy, :, column] = rotated[..., :-1], rotated[..., -1]
         rss[hit] += z[hit, :, column] ** 2
-        z[hit, :, column] = 0
+        r[hit, column], z[hit, :, column] = 0, 0
     return Triangles(r, z.reshape(count, width), rss.ravel()), kept
 
 

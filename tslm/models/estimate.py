@@ -9,7 +9,7 @@ from tslm.arrays import Array, row_dots
 from tslm.data.windows import Batch, Windows
 from tslm.design.design import Design
 from tslm.design.history import History
-from tslm.lstsq.reduce import merge, reduce
+from tslm.lstsq.reduce import extend
 from tslm.lstsq.solve import Solution, Triangles, solve
 from tslm.models.sample import NO_ROWS, Sample, find_faults, no_rows_reason, sample_of
 from tslm.models.spec import Spec
@@ -136,8 +136,7 @@ def _reduce(design: Design, blocks: _Blocks, result: Estimate) -> tuple[Triangle
             if triangles is None:
                 level = target[:, 0] if sample.used is None else target[np.arange(len(ids)), sample.used.argmax(axis=1)]
             target = target - level[:, None]
-        part = reduce(sample.evaluation.matrix, target, sample.weights())
-        triangles = part if triangles is None else merge(triangles, part)
+        triangles = extend(triangles, sample.evaluation.matrix, target, sample.weights())
         result["n"][ids] += sample.sum_used()
         result["fingerprint"][ids] += sample.sum_used((sample.batch.steps**2 * 40503 & 0xFFFFF).astype(float))
         if sample.evaluation.weights is not None:
@@ -171,8 +170,7 @@ def _record(design: Design, solution: Solution, discounted: _Blocks | None, resu
 def _decayed_triangle(blocks: _Blocks, power: int) -> Array:
     triangles = None
     for sample in blocks:
-        part = reduce(sample.evaluation.matrix, np.zeros(sample.batch.shape), sample.weights(power))
-        triangles = part if triangles is None else merge(triangles, part)
+        triangles = extend(triangles, sample.evaluation.matrix, np.zeros(sample.batch.shape), sample.weights(power))
     assert triangles is not None
     return triangles.r
 

@@ -10,7 +10,7 @@ from tslm.data.frames import Frame
 from tslm.errors import TSLMError
 from tslm.formula.algebra import expand
 from tslm.formula.deparse import deparse, format_number
-from tslm.formula.nodes import Formula, names_in
+from tslm.formula.nodes import Formula
 
 if TYPE_CHECKING:
     from tslm.design.design import Design
@@ -40,8 +40,7 @@ class Spec:
             raise TSLMError(
                 f'`env` is a dict of the outside names in the formula, env={{"K": 4}}, not {type(env).__name__}.'
             )
-        self._names = names_in(self.formula.response) | names_in(self.formula.predictors)
-        self._names |= names_in(self.weights and self.weights.response)
+        self._names = self.formula.names | (self.weights.names if self.weights else frozenset())
         # Only what the formula names is kept, and copied, so that later changes to it change no fit.
         self.env = {
             name: value.copy() if hasattr(value, "copy") and not callable(value) else value

@@ -12,6 +12,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
 from tslm.arrays import Array
@@ -93,7 +94,9 @@ class Canvas:
             ]
         width = {1: 9.0, 2: 10.0}.get(len(layout[0]), 12.0)
         size = (width, height or (4.8 if len(layout) == 1 else 0.9 + 2.3 * len(layout)))
-        self.figure = plt.figure(figsize=size, layout="constrained", FigureClass=NotebookFigure)
+        self.figure = plt.figure(
+            figsize=size, layout=ConstrainedLayoutEngine(h_pad=0.07, w_pad=0.07), FigureClass=NotebookFigure
+        )
         if mpl.get_backend().lower() in ("agg", "cairo", "pdf", "pgf", "ps", "svg", "template"):
             plt.close(self.figure)  # nothing will show it, and pyplot would hold it for ever
         found = self.figure.subplot_mosaic(layout, empty_sentinel=-1)

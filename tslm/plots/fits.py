@@ -134,6 +134,7 @@ def _over_time(fits: Sequence[_One], lag: Any, ax: Axes | None) -> Canvas:
             edgecolor="white",
             linewidth=0.4,
         )
+        histogram.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
         canvas.label(histogram, _INNOVATIONS, "Count")
     return canvas
 

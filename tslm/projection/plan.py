@@ -52,7 +52,7 @@ def make_plan(keys: Keys, models: Sequence[Fitted], new_data: Any, h: Any, parti
     if h is not None:
         raise TSLMError("Give `h` or `new_data`, not both: the times in `new_data` say how far to forecast.")
     if isinstance(new_data, Mapping):
-        raise TSLMError("`new_data` is a frame. For several named futures, wrap them in scenarios().")
+        raise DataError("`new_data` is a pandas, polars or Arrow frame. Several named futures go in scenarios().")
     if not isinstance(new_data, Scenarios):
         return _plan_frame(keys, models, new_data, partial)
     named, targets, offset = [], [], 0
@@ -86,9 +86,9 @@ def align(keys: Keys, models: Sequence[Fitted], slots: Array, reason: str) -> li
     return aligned
 
 
-def needed_columns(models: Sequence[Fitted]) -> list[str]:
+def needed_columns(models: Sequence[Fitted], unchosen_too: bool = False) -> list[str]:
     """The measured predictors that some series' model uses."""
-    names = {name for each in models for name in each.design.reads(each.estimate.selected)}
+    names = {name for each in models for name in each.design.reads(None if unchosen_too else each.estimate.selected)}
     return [name for name in models[0].windows.panel.columns if name in names]
 
 
@@ -102,7 +102,7 @@ def _plan_frame(keys: Keys, models: Sequence[Fitted], data: Any, partial: bool) 
     training = models[0].windows.panel
     frame = open_later_frame(data, training.time, list(keys.columns))
     arranged = arrange(frame)
-    names = [name for name in needed_columns(models) if name in frame.names]
+    names = [name for name in needed_columns(models, partial) if name in frame.names]
     panel = conformed(build_panel(arranged, names, training.calendar), training)
     if len(frame.keys) == len(keys.columns):
         slots, series, shown = keys.find(panel.keys), np.arange(panel.keys.size), panel.keys

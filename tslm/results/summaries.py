@@ -184,6 +184,8 @@ def design_rows(fitted: Fitted, partial: bool) -> Piece:
         windows.store(long, batch, rows)
     # Every partition of a larger fit must have the same columns.
     names = fitted.spec.term_names(design.column_names(design.schema.first if partial else design.memory.origin.min()))
+    taken = {windows.panel.time, *windows.panel.keys.columns}  # as in `y ~ Year`
+    names = [f"`{name}`" if name in taken else name for name in names]
     return on_rows(
         fitted, joined((name, long[:, at]) for at, name in enumerate(names) if partial or shown[:, at].any())
     )

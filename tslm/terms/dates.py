@@ -90,11 +90,11 @@ def as_posixct(x: Any, tz: str | None = None) -> Any:
 
     def read(text: Any) -> Moment:
         named = moment(text)
-        if tz is None or named.utc is not None:
+        if not tz or named.utc is not None:
             return replace(named, last=named.first, unit="instant")
         try:
             return moment(pd.Timestamp(named.first).tz_localize(str(tz), ambiguous=True, nonexistent="shift_forward"))
-        except (KeyError, ValueError, OSError, TypeError):
+        except (LookupError, ValueError, OSError, TypeError):
             raise TSLMError(f'{tz!r} is not a time zone, such as "Australia/Melbourne".') from None
 
     return _named_times(x, read)

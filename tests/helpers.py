@@ -1,0 +1,93 @@
+"""Small data sets, and least squares done by hand, for the tests to share."""
+
+import contextlib
+import functools
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tslm
+from tslm import TSLM, model
+
+_load = functools.cache(tslm.datasets.load)
+
+
+def load(name):
+    return _load(name).copy()
+
+
+def beer():
+    return tslm.filter_index(load("aus_production"), start="1992 Q1")
+
+
+def monthly(rows=48, seed=0, start="2010-01"):
+    """A flat frame with the time `t`, a positive response, and a predictor of each kind."""
+    rng, steps = np.random.default_rng(seed), np.arange(rows)
+    x, kind = rng.normal(5, 1, rows), rng.permutation(np.resize(["a", "b", "c"], rows))
+    y = 50 + 0.2 * steps + 3 * np.sin(steps * np.pi / 6) + 2 * x + (kind == "b") + rng.normal(size=rows)
+    times = pd.period_range(start, periods=rows, freq="M")
+    return pd.DataFrame({"t": times, "y": y, "x": x, "z": rng.normal(size=rows), "kind": kind, "flag": steps % 5 == 0})
+
+
+def panel(series=6, seed=0, ragged=True):
+    """Series with the key `id`. Ragged ones differ in span, and have absent rows and missing values."""
+    rng, frames = np.random.default_rng(seed), []
+    for number in range(series):
+        frame = monthly(72, 100 * seed + number).assign(id=f"s{number:02}")
+        if ragged:
+            frame = frame.iloc[rng.integers(0, 3) * 7 : 72 - rng.integers(0, 2) * 3]
+            frame = frame.drop(frame.index[rng.integers(3, 40, number % 3)])
+            frame.loc[frame.index[rng.integers(3, 40, number % 2)], "y"] = np.nan
+        frames.append(frame)
+    return pd.concat(frames, ignore_index=True)
+
+
+def dated(times, seed=0):
+    return pd.DataFrame(
+        {"t": times, "y": 20 + np.arange(len(times)) * 0.1 + np.random.default_rng(seed).normal(size=len(times))}
+    )
+
+
+def fit(formula, data=None, **options):
+    data = monthly() if data is None else data
+    return model(data, m=TSLM(formula, **options), index="t", key="id" if "id" in data else None)
+
+
+def future(data, steps=6):
+    ahead = tslm.new_data(data, steps, index="t", key="id" if "id" in data else None).reset_index()
+    months = ahead["t"].array.asi8
+    return ahead.assign(
+        x=5 + np.sin(months), z=np.cos(months), kind=np.array(["a", "b", "c"])[months % 3], flag=months % 2 == 0
+    )
+
+
+def numbers(table):
+    return table.select_dtypes("number").to_numpy(float)
+
+
+def means(forecast):
+    return forecast.to_frame()[".mean"].to_numpy()
+
+
+def close(actual, expected, tolerance=1e-8):
+    actual, expected = (
+        numbers(each) if isinstance(each, pd.DataFrame) else np.asarray(each, float) for each in (actual, expected)
+    )
+    assert actual.size
+    np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=tolerance)
+
+
+def least_squares(columns, y):
+    """The coefficients, residual variance and inverse of XᵀX, with an intercept first."""
+    design = np.column_stack([np.ones(len(y)), *columns])
+    coefficients = np.linalg.lstsq(design, y, rcond=None)[0]
+    residuals = y - design @ coefficients
+    return coefficients, residuals @ residuals / (len(y) - design.shape[1]), np.linalg.inv(design.T @ design)
+
+
+@contextlib.contextmanager
+def one_warning(match):
+    with pytest.warns(tslm.TSLMWarning, match=match) as caught:
+        yield
+    assert sum(issubclass(each.category, tslm.TSLMWarning) for each in caught) == 1

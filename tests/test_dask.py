@@ -1,0 +1,121 @@
+"""A real cluster of two worker processes, from Parquet to Parquet."""
+
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from dask.distributed import Client, LocalCluster
+
+import tslm
+from tests.helpers import future, panel
+from tslm import TSLM, DataError, FormulaError
+
+pytestmark = pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
+
+SPECS = {
+    "full": TSLM("log(y) ~ trend() + season() + kind + lag(x) + factor(quarter() > 2):poly(z, 2)"),
+    "naive": tslm.SNAIVE("y"),
+}
+
+
+@pytest.fixture(scope="module", autouse=True)
+def client():
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture(scope="module")
+def data():
+    """One series fails, one has a level of its own, and one alone would look quarterly."""
+    rows = panel(7)
+    rows.loc[(rows["id"] == "s03") & (rows["kind"] == "b"), "kind"] = "Above"
+    rows.loc[rows.index[rows["id"] == "s04"][9], "y"] = 0
+    rows = rows[(rows["id"] != "s05") | (rows["t"].dt.month % 3 == 0)]
+    return rows.assign(t=rows["t"].dt.to_timestamp()).sample(frac=1, random_state=0)
+
+
+def stored(frame, folder, partitions=6):
+    dd.from_pandas(frame.reset_index(drop=True), npartitions=partitions).to_parquet(folder, write_index=False)
+    return dd.read_parquet(folder)
+
+
+def same(lazy, local, folder=None):
+    assert isinstance(lazy, dd.DataFrame)
+    if folder is not None:
+        lazy.to_parquet(folder, write_index=False)
+    order = [name for name in (".scenario", ".id", "id", ".model") if name in local]
+    tables = (
+        each.sort_values(order, kind="stable", ignore_index=True)
+        for each in (pd.read_parquet(folder) if folder else lazy.compute(), local)
+    )
+    tables = (
+        each.astype(dict.fromkeys(each.select_dtypes(exclude=["number", "datetime", "bool"]), object))
+        for each in tables
+    )
+    pd.testing.assert_frame_equal(*tables, check_dtype=False, rtol=1e-7)
+
+
+def test_tables_equal_the_local_ones(data, tmp_path):
+    lazy, local = (tslm.model(each, **SPECS, key="id") for each in (stored(data, tmp_path / "in"), data))
+    for table in ("tidy", "glance", "augment", "accuracy", "model_matrix"):
+        same(getattr(lazy, table)(), getattr(local, table)(), tmp_path / table)
+    same(lazy.failures, local.failures, tmp_path / "failures")
+    same(lazy["naive"].forecast(h=5).total("quarter").hilo(), local["naive"].forecast(h=5).total("quarter").hilo())
+    assert lazy["full"].filter(id="s02").report() == local["full"].filter(id="s02").report()
+
+
+def test_new_data_may_be_lazy_local_or_shared(data, tmp_path):
+    frame = stored(data, tmp_path / "in", 12)  # more partitions than series
+    lazy, local = (tslm.model(each, **SPECS, key="id") for each in (frame, data))
+    ahead = future(panel(7)).assign(t=lambda rows: rows["t"].dt.to_timestamp())
+    ahead = pd.concat([ahead, *(ahead.head(2).assign(id=f"new{number}") for number in range(5))])
+    same(lazy.forecast(stored(ahead, tmp_path / "ahead", 2)).hilo(), local.forecast(ahead).hilo(), tmp_path / "out")
+    plans = tslm.scenarios(own=ahead.head(12), shared=ahead.head(6).drop(columns="id"))
+    same(lazy.forecast(plans).hilo(), local.forecast(plans).hilo())
+    same(tslm.new_data(frame, 2, key="id"), tslm.new_data(data, 2, key="id").reset_index())
+
+
+def test_a_backtest_chooses_each_series_model(data, tmp_path):
+    frame, specs = stored(data, tmp_path), {"trend": TSLM("y ~ trend() + x"), "naive": tslm.SNAIVE("y")}
+    lazy, local = (
+        tslm.cross_validate(each, **specs, origins=3, h=4, key="id").accuracy(each) for each in (frame, data)
+    )
+    same(lazy, local)
+    same(
+        tslm.model(frame, **specs, key="id").best("RMSE", lazy).glance(),
+        tslm.model(data, **specs, key="id").best("RMSE", local).glance(),
+    )
+
+
+def test_text_dates_are_settled_by_the_whole_column(tmp_path):
+    days = pd.date_range("2020-01-01", periods=20)
+    rows = pd.DataFrame(
+        {"id": np.arange(40).repeat(10), "t": np.append(np.tile(days[:10], 39), days[10:]), "y": np.sin(np.arange(400))}
+    )
+    text = rows.assign(t=rows["t"].dt.strftime("%d/%m/%Y"))
+    same(
+        TSLM("y ~ trend()").fit(stored(text, tmp_path), "t", "id").forecast(h=2).hilo(),
+        TSLM("y ~ trend()").fit(rows, "t", "id").forecast(h=2).hilo(),
+    )
+
+
+def test_users_terms_reach_the_workers(data, tmp_path):
+    tslm.register_term("doubled")(lambda x: 2 * x)
+    same(
+        TSLM("y ~ doubled(x)").fit(stored(data, tmp_path), key="id").tidy(),
+        TSLM("y ~ doubled(x)").fit(data, key="id").tidy(),
+    )
+
+
+def test_mistakes_are_reported(data, tmp_path):
+    frame = stored(data, tmp_path)
+    with pytest.raises(FormulaError, match="Did you mean `kind`"):
+        TSLM("y ~ knid").fit(frame, key="id")
+    with pytest.raises(DataError, match="future values of `x`"):
+        TSLM("y ~ x").fit(frame, key="id").forecast(h=2)
+    lookalike = pd.concat([data, data.tail(1).assign(id="S00 ")])
+    with pytest.raises(DataError, match="differ only in case"):
+        TSLM("y ~ x").fit(dd.from_pandas(lookalike.reset_index(drop=True), 4), key="id").tidy().compute()

@@ -1,0 +1,210 @@
+"""Accuracy, benchmarks, cross-validation, choosing a model, and applying a fit to other data."""
+
+import pickle
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tslm
+from tests.helpers import beer, close, fit, future, load, means, monthly, one_warning, panel
+from tslm import NAIVE, RW, SNAIVE, TSLM, TSLMError, cross_validate, model
+
+SPECS = [
+    TSLM("y ~ trend() + season()"),
+    TSLM("log(y) ~ poly(x, 2) + scale(z) + log(trend()) + kind"),
+    TSLM("y ~ lag(y) + lag(x, 2) + I(z - max(z))", discount=0.97),
+    tslm.stepwise("y ~ trend() + x + z + flag"),
+    RW("y ~ drift()"),
+]
+
+
+@pytest.mark.parametrize("window", [None, 30])
+@pytest.mark.parametrize("spec", SPECS, ids=str)
+def test_cross_validation_is_refitting_by_hand(spec, window):
+    data = pd.concat([panel(2, ragged=False), monthly(62, 9, "2010-11").assign(id="late")])
+    table = cross_validate(data, spec, origins=5, step=2, h=3, window=window, key="id").hilo()
+    for number in range(1, 6):
+        end = pd.Period("2015-09", "M") - 2 * (5 - number)
+        train, test = data[data["t"].between(end - (window or 999) + 1, end)], data[data["t"].between(end + 1, end + 3)]
+        own = table[table[".id"] == number]
+        close(own.iloc[:, -5:], spec.fit(train, key="id").forecast(test).hilo()[own.columns[-5:]], 1e-7)
+        assert own["h"].tolist() == [1, 2, 3] * 3
+
+
+def test_stretching_gives_the_same_forecasts_and_scores():
+    data, spec = tslm.tsibble(panel(3, ragged=False).iloc[5:], "t", "id"), SPECS[0]
+    direct, stretched = (
+        cross_validate(data, spec, init=40, step=4, h=5),
+        spec.fit(tslm.stretch_tsibble(data, 40, 4)).forecast(h=5),
+    )
+    pd.testing.assert_frame_equal(direct.hilo().drop(columns="h"), stretched.hilo())
+    for by in (None, "h", ".id"):
+        pd.testing.assert_frame_equal(direct.accuracy(data, by=by), stretched.accuracy(data, by=by))
+
+
+def test_series_too_short_for_a_backtest_are_listed():
+    data = pd.concat([monthly().assign(id="long"), monthly(3, start="2013-10").assign(id="new")])
+    for settings in ({"init": 24}, {"origins": 1, "h": 6}):
+        with one_warning("too short"):
+            backtest = cross_validate(data, TSLM("y ~ x"), key="id", **settings)
+        assert backtest.failures["id"].tolist() == ["new"]
+        assert backtest.accuracy(data)["RMSE"].notna().tolist()[0]
+    with pytest.raises(TSLMError, match="either `init`"):
+        cross_validate(monthly(), TSLM("y ~ x"))
+
+
+def test_gaps_count_as_missing_values_in_scores_and_tests():
+    data = monthly().drop([7, 20, 21])
+    absent, blank = fit("y ~ trend()", data), fit("y ~ trend()", tslm.fill_gaps(data))
+    for method in ("accuracy", "acf", "ljung_box", "breusch_godfrey"):
+        close(getattr(absent, method)(), getattr(blank, method)())
+    y = tslm.fill_gaps(data)["y"]
+    close(absent.accuracy()["MASE"], absent.accuracy()["MAE"] / y.diff(12).abs().mean())
+    errors = blank.residuals()[".resid"]
+    products = errors * errors.shift()
+    close(absent.accuracy()["ACF1"], products.sum() / (products.count() + 1) / (errors**2).mean())
+
+
+def test_interval_scores_of_a_transformed_forecast():
+    data = monthly()
+    forecast, actual = fit("log(y) ~ trend()", data.head(40)).forecast(h=8), data["y"].to_numpy()[40:, None]
+    p = np.arange(1, 1001) / 1001
+    errors = actual - forecast.quantile(p).iloc[:, 3:].to_numpy()
+    lower, upper = forecast.hilo(95).iloc[:, 3:].to_numpy().T[..., None]
+    winkler = upper - lower + 40 * (np.maximum(lower - actual, 0) + np.maximum(actual - upper, 0))
+    close(
+        forecast.accuracy(data, ["CRPS", "winkler"]),
+        [[2 * np.maximum(p * errors, (p - 1) * errors).mean(), winkler.mean()]],
+    )
+    simulated = fit("log(y) ~ trend()", data.head(40)).forecast(h=8, bootstrap=True, seed=0)
+    close(simulated.accuracy(data, ["CRPS", "qs"]), forecast.accuracy(data, ["CRPS", "qs"]), 0.05)
+
+
+def test_benchmarks_tables_match_fable():
+    fitted = model(beer(), tslm.MEAN("Beer"), NAIVE("Beer"), SNAIVE('Beer ~ lag("year") + drift()'))
+    assert fitted.tidy()["term"].tolist() == ["mean", "b"]
+    close(fitted.tidy()[["estimate", "std.error"]], [[433.5135, 5.023943], [-1.571429, 1.933209]], 1e-6)
+    close(fitted.glance()["sigma2"], [1867.7601, 4122.0247, 261.6108], 1e-6)
+    table = fitted.forecast(h=6).hilo(95).tail(6)
+    close(((table["95%_upper"] - table[".mean"]) / 1.959964) ** 2, [265.3481] * 4 + [538.1707] * 2, 1e-6)
+    assert "Drift: -0.9452 (se: 7.5144)" in RW("Beer ~ drift()").fit(beer()).report()
+    with pytest.raises(tslm.FormulaError, match="use TSLM"):
+        NAIVE("y ~ x")
+
+
+def test_five_fourier_pairs_are_best_for_cafes():
+    fitted = model(
+        load("aus_cafe"),
+        **{f"K{k}": TSLM("log(Turnover) ~ trend() + fourier(K = K)", env={"K": k}) for k in range(1, 7)},
+    )
+    assert fitted.best().models == fitted.best("CV").models == ["K5"]
+    assert fitted["K6"].tidy()["term"].str.startswith("fourier").sum() == 11
+    assert fitted[["K2", "K1"]].report()[".model"].tolist() == ["K2", "K1"]
+
+
+@pytest.mark.parametrize(
+    ("other", "reason"),
+    [
+        (TSLM("log(y) ~ x"), "different responses"),
+        (TSLM("y ~ lag(x)"), "different rows"),
+        (NAIVE("y"), "benchmark"),
+        (TSLM("y ~ x", discount=0.9), "weight the rows"),
+    ],
+)
+def test_best_refuses_what_aicc_cannot_compare(other, reason):
+    with pytest.raises(TSLMError, match=reason):
+        model(monthly(), a=TSLM("y ~ z"), b=other).best()
+
+
+def test_best_sees_different_rows_of_the_same_count():
+    data = monthly()
+    data.loc[3, "x"] = data.loc[4, "z"] = np.nan
+    with pytest.raises(TSLMError, match="different rows"):
+        model(data, TSLM("y ~ x"), TSLM("y ~ z")).best()
+
+
+def test_best_by_backtest_gives_each_series_its_own_model():
+    data = panel(4, ragged=False)
+    walks = data["id"].isin(["s01", "s02"])
+    data.loc[walks, "y"] = np.random.default_rng(0).normal(size=walks.sum()).cumsum()
+    specs = {"regression": TSLM("y ~ trend() + x + season()"), "naive": NAIVE("y")}
+    everything = model(data, **specs, key="id")
+    best = everything.best("RMSE", cross_validate(data, **specs, origins=20, key="id").accuracy(data))
+    assert (
+        best.glance()[".model"].tolist()
+        == best.refit(data, True).glance()[".model"].tolist()
+        == ["regression", "naive", "naive", "regression"]
+    )
+    table = best.forecast(future(data)).hilo()
+    pd.testing.assert_frame_equal(table, everything.forecast(future(data)).hilo().merge(table[["id", ".model", "t"]]))
+    assert best["naive"].forecast(h=1).to_frame()["id"].tolist() == ["s01", "s02"]
+
+
+def test_models_are_scored_on_the_points_that_all_forecast():
+    data = monthly()
+    data.loc[44, ["x", "y"]] = np.nan, 1e6
+    with pytest.warns(tslm.TSLMWarning, match="missing"):
+        backtest = cross_validate(data, a=TSLM("y ~ 1"), b=TSLM("y ~ x"), origins=1, h=6)
+    with one_warning("leave out 1 point"):
+        assert (backtest.accuracy(data)["RMSE"] < 100).all()
+
+
+def test_refit_keeps_the_estimation_and_forecasts_from_the_new_end():
+    data = panel(3, ragged=False)
+    old = fit("y ~ trend() + poly(x, 2)", data[data["t"] < "2014-01"].query("id != 's01'"))
+    with one_warning("not in the fit"):
+        kept = old.refit(data[data["t"] > "2012-06"])
+    assert kept.failures["id"].tolist() == ["s01"]
+    close(kept.glance().dropna(), old.glance())
+    ahead = future(data).query("id != 's01'")
+    close(kept.forecast(ahead).hilo(), old.forecast(ahead).hilo())
+    both = data.query("id != 's01'")
+    close(old.refit(both, reestimate=True).tidy(), fit("y ~ trend() + poly(x, 2)", both).tidy())
+
+
+def test_interpolate_fills_only_the_response_and_keeps_the_rest():
+    data = panel(4)
+    fitted = fit("log(y) ~ trend() + x", data)
+    filled, before = fitted.interpolate(data), tslm.tsibble(data, "t", "id")
+    pd.testing.assert_frame_equal(filled.drop(columns="y"), before.drop(columns="y"))
+    close(
+        filled["y"], before["y"].fillna(pd.Series(fitted.forecast(data).quantile(0.5)["50%"].to_numpy(), before.index))
+    )
+    holed = monthly().assign(y=lambda frame: frame["y"].mask(frame.index.isin([10, 11])))
+    close(NAIVE("y").fit(holed).interpolate(holed)["y"], holed["y"].ffill())
+
+
+def test_augment_brings_the_other_columns():
+    data = panel(2)
+    table = fit("y ~ trend()", data).augment(data.sample(frac=1, random_state=0))
+    assert table.columns.tolist() == ["id", ".model", "t", "y", ".fitted", ".resid", ".innov", "x", "z", "kind", "flag"]
+    assert table["kind"].tolist() == data["kind"].tolist()
+
+
+def test_specs_fits_and_forecasts_pickle():
+    data = panel(3)
+    fitted = model(data, *pickle.loads(pickle.dumps(SPECS)), key="id")
+    with pytest.warns(tslm.TSLMWarning):
+        forecast = fitted.forecast(future(data).replace("s01", "other"), bootstrap=True, times=50)
+    for original, table in [(fitted, "augment"), (forecast, "hilo"), (forecast.total(), "hilo")]:
+        pd.testing.assert_frame_equal(
+            getattr(pickle.loads(pickle.dumps(original)), table)(), getattr(original, table)()
+        )
+
+
+def test_reprs_escape_names():
+    data = panel(2).replace("s00", "<b>&")
+    fitted = model(data, **{"<i>": TSLM("y ~ I(x < 5)")}, key="id")
+    for shown in (fitted, fitted.forecast(future(data)), fitted.filter(id="<b>&").report()):
+        assert "<b>&" in repr(shown)
+        assert "&lt;b&gt;&amp;" in shown._repr_html_()
+        assert "<i>" not in shown._repr_html_()
+
+
+def test_a_long_call_shows_progress_unless_turned_off(capsys, monkeypatch):
+    monkeypatch.setattr(tslm.options, "progress_delay", 0)
+    for wanted in (True, False):
+        monkeypatch.setattr(tslm.options, "progress", wanted)
+        assert len(means(cross_validate(monthly(400), TSLM("y ~ trend()"), init=10))) == 391
+        assert ("cross_validate" in capsys.readouterr().err) == wanted

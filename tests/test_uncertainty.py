@@ -1,0 +1,177 @@
+"""Intervals, paths and totals. Coverage is simulated with a series for each trial."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import tslm
+from tests.helpers import close, dated, fit, future, least_squares, means, monthly, panel
+from tslm import TSLM
+
+TRIALS = 6000
+
+
+def trials(rows, ahead, autoregression=0.0, skewed=False, count=TRIALS, seed=0):
+    """Training data with a trend, and the values that follow as trial × step."""
+    rng, shape = np.random.default_rng(seed), (count, rows + ahead + 50)
+    y = rng.exponential(size=shape) - 1 if skewed else rng.normal(size=shape)
+    for step in range(1, shape[1]):
+        y[:, step] += autoregression * y[:, step - 1]
+    y = y[:, 50:] + 0.05 * np.arange(rows + ahead)
+    data = pd.DataFrame(
+        {"id": np.arange(count).repeat(rows), "t": np.tile(np.arange(rows), count), "y": y[:, :rows].ravel()}
+    )
+    return data, y[:, rows:]
+
+
+def coverage(forecast, actual):
+    """At 80% and 95%, for each step."""
+    table = forecast.hilo()
+    inside = [
+        (table[f"{level}%_lower"] <= actual.ravel()) & (actual.ravel() <= table[f"{level}%_upper"])
+        for level in (80, 95)
+    ]
+    return np.array([each.to_numpy().reshape(len(actual), -1).mean(axis=0) for each in inside])
+
+
+def assert_covers(found, within=None):
+    levels = np.array([[0.8], [0.95]])
+    assert (np.abs(found - levels) < (within or 3.3 * np.sqrt(levels * (1 - levels) / TRIALS))).all(), found
+
+
+def test_t_intervals_and_their_totals_cover():
+    data, actual = trials(12, 6)
+    forecast = fit("y ~ trend()", data).forecast(h=6, approx_normal=False)
+    assert_covers(coverage(forecast, actual))
+    assert_covers(coverage(forecast.total(), actual.sum(axis=1)))
+
+
+def test_the_bootstrap_covers_skewed_errors():
+    data, actual = trials(400, 3, skewed=True)
+    assert_covers(coverage(fit("y ~ trend()", data).forecast(h=3, bootstrap=True, times=2000, seed=1), actual), 0.02)
+
+
+def test_lagged_responses_and_their_totals_cover():
+    data, actual = trials(400, 6, autoregression=0.5)
+    forecast = fit("y ~ trend() + lag(y)", data).forecast(h=6)
+    assert_covers(coverage(forecast, actual), 0.02)
+    assert_covers(coverage(forecast.total(), actual.sum(axis=1)), 0.02)
+
+
+@pytest.mark.parametrize("discount", [0.8, 0.95])
+def test_discounted_intervals_cover(discount):
+    data, actual = trials(100, 4)
+    model = fit("y ~ trend()", data, discount=discount)
+    assert_covers(coverage(model.forecast(h=4, approx_normal=False), actual), 0.02)
+    close(model.glance()["sigma2"].mean(), 1, 0.01)
+    slopes = model.tidy().query("term == 'trend()'")
+    close(slopes["estimate"].var() / (slopes["std.error"] ** 2).mean(), 1, 0.03)
+
+
+@pytest.mark.parametrize(
+    ("rows", "formula", "autoregression", "options", "stated"),
+    [
+        (12, "y ~ trend()", 0, {}, [77, 92]),
+        (12, "y ~ trend()", 0, {"bootstrap": True, "times": 1000, "seed": 1}, [77, 92]),
+        (24, "y ~ trend() + lag(y)", 0.5, {}, [74, 91]),
+    ],
+)
+def test_the_coverage_that_the_manual_states_for_short_series(rows, formula, autoregression, options, stated):
+    data, actual = trials(rows, 6, autoregression)
+    found = 100 * coverage(fit(formula, data).forecast(h=6, **options), actual).mean(axis=1)
+    assert np.abs(found - stated).max() < 1
+
+
+def test_a_total_allows_for_the_error_that_its_steps_share():
+    data = dated(pd.date_range("2021-01-01", periods=120))
+    _, sigma2, inverse = least_squares([np.arange(120)], data["y"])
+    forecast, summed = fit("y ~ trend()", data).forecast(h=28), np.array([28, np.arange(120, 148).sum()])
+    table = forecast.total().hilo(95)
+    close(table[[".mean", ".n"]], [[means(forecast).sum(), 28]])
+    close((table["95%_upper"] - table[".mean"]) / 1.959963984540054, np.sqrt(sigma2 * (28 + summed @ inverse @ summed)))
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        TSLM("y ~ trend() + lag(y, c(1, 3))"),
+        TSLM("log(y) ~ trend() + x"),
+        TSLM("y / 10 ~ x", weights="x^2"),
+        tslm.RW("y ~ drift()"),
+        TSLM("y ~ x", discount=0.8),
+    ],
+    ids=str,
+)
+def test_paths_agree_with_intervals_and_totals(spec):
+    data = panel(2)
+    model, ahead = spec.fit(data, key="id"), future(data, 8)
+    paths = model.generate(ahead, times=40_000, seed=0)
+    quarters = paths.groupby(["id", paths["t"].dt.asfreq("Q"), ".rep"])[".sim"].sum().reset_index()
+    for simulated, forecast in [
+        (paths, model.forecast(ahead)),
+        (quarters, model.forecast(ahead).total("quarter", times=40_000)),
+    ]:
+        table, found = (
+            forecast.quantile([0.1, 0.9]),
+            simulated.groupby(["id", "t"])[".sim"].quantile([0.1, 0.9]).unstack(),
+        )
+        assert (
+            np.abs(found.to_numpy() - table[["10%", "90%"]].to_numpy()).max(axis=1)
+            < 0.02 * (table["90%"] - table["10%"])
+        ).all()
+
+
+def test_bootstrap_paths_have_the_forecasts_variance_and_only_its_residuals():
+    model = fit("y ~ trend() + season()", monthly(30))
+    table, paths = model.forecast(h=2).hilo(95), model.generate(h=2, times=50_000, bootstrap=True, seed=0)
+    close(paths.groupby("t")[".sim"].std() / (table["95%_upper"] - table[".mean"]).to_numpy() * 1.96, 1, 0.01)
+    assert tslm.NAIVE("y").fit(monthly(6)).generate(h=1, times=500, bootstrap=True, seed=0)[".sim"].nunique() == 5
+
+
+def test_a_seed_repeats_and_series_are_independent():
+    model = fit("y ~ trend()", panel(2, ragged=False))
+    first, again, other = (model.generate(h=1, times=3000, seed=seed) for seed in (1, 1, 2))
+    assert first.equals(again)
+    assert not first.equals(other)
+    assert abs(np.corrcoef(first[".sim"].to_numpy().reshape(2, -1))[0, 1]) < 0.06
+    unseeded = model.forecast(h=2, bootstrap=True, times=50)
+    assert unseeded.hilo().equals(unseeded.hilo())
+
+
+def test_totals_by_period():
+    data = dated(pd.date_range("2021-01-01", "2021-04-20"))
+    forecast = fit("y ~ trend()", data.head(80)).forecast(h=45)
+    months = forecast.total("month").to_frame()
+    assert months[".n"].tolist() == [10, 30, 5]
+    assert months["t"].dt.strftime("%m-%d").tolist() == ["03-22", "04-01", "05-01"]
+    assert forecast.total("week").to_frame()[".n"].tolist() == [7] * 6 + [3]
+    close(forecast.total("month").accuracy(data)["ME"], data["y"][80:90].sum() - months[".mean"][0])
+    with pytest.raises(tslm.TSLMError, match="shorter than"):
+        forecast.total("hour")
+
+
+def test_simulated_t_totals_match_exact_ones():
+    data, identity = monthly(8), {"same": tslm.new_transformation(np.positive, np.positive)}
+    exact, simulated = (
+        fit(f"{side} ~ trend()", data, env=identity).forecast(h=4, approx_normal=False) for side in ("y", "same(y)")
+    )
+    close(simulated.total(times=200_000).hilo(), exact.total().hilo(), 2e-3)
+
+
+def test_weights_scale_the_noise():
+    data = monthly()
+    model = fit("y ~ 1", data, weights="1/x")
+    table, sigma2 = model.forecast(future(data)).hilo(95), model.glance()["sigma2"].item()
+    close(
+        ((table["95%_upper"] - table[".mean"]) / 1.959963984540054) ** 2,
+        sigma2 * (future(data)["x"] + 1 / (1 / data["x"]).sum()),
+    )
+    close(fit("y ~ x", data, weights="ifelse(flag, 0, 1)").glance(), fit("y ~ x", data[~data["flag"]]).glance())
+    with pytest.raises(tslm.DataError, match="cannot be negative"):
+        fit("y ~ x", weights="z")
+
+
+def test_a_discount_counts_steps_in_time():
+    data = monthly().drop([30, 40]).assign(w=lambda frame: 0.9 ** (47 - frame.index))
+    close(fit("y ~ x", data, discount=0.9).tidy()["estimate"], fit("y ~ x", data, weights="w").tidy()["estimate"])
+    close(fit("y ~ x", data, discount=1 - 1e-12).glance(), fit("y ~ x", data).glance())
