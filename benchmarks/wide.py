@@ -1,4 +1,4 @@
-"""Every public call, on one short series and on 10,000 with shuffled rows, text keys, ragged starts and three models."""
+"""Every public call, on one short series and on 10,000 with shuffled rows, text keys and ragged starts."""
 
 import io
 import pickle

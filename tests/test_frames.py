@@ -134,6 +134,12 @@ def test_labels_that_differ_in_case_or_spaces(formula):
         fit(formula, spoilt.astype({"kind": "category"}))
 
 
+@pytest.mark.parametrize("other", ["Cafe\u0301", "Café.", "Ｃafé", "Café\u00a0"])
+def test_keys_that_only_look_alike(other):
+    with pytest.raises(DataError, match="differ only"):
+        fit("y", panel(2).replace({"id": {"s00": "Café", "s01": other}}))
+
+
 def test_repeated_times_suggest_the_key():
     with pytest.raises(DataError, match="pass key='id'"):
         tslm.model(clean(), SPEC)

@@ -93,6 +93,13 @@ def test_benchmarks_tables_match_fable():
         NAIVE("y ~ x")
 
 
+def test_one_season_is_enough_for_point_forecasts():
+    with one_warning("intervals are NaN"):
+        close(means(SNAIVE("y").fit(monthly(12)).forecast(h=12, bootstrap=True, times=10)), monthly(12)["y"])
+    with pytest.raises(tslm.DataError, match="too short to go back 12 steps"):
+        SNAIVE("y").fit(monthly(11))
+
+
 def test_five_fourier_pairs_are_best_for_cafes():
     fitted = model(
         load("aus_cafe"),

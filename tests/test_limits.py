@@ -11,7 +11,8 @@ import numpy as np, pandas as pd, tslm
 from tslm import TSLM
 resource.setrlimit(resource.RLIMIT_DATA, (2**31, 2**31))
 
-days = pd.DataFrame({"id": np.arange(500).repeat(40), "t": np.tile(pd.date_range("2020-01-01", periods=40, unit="s"), 500)})
+dates = pd.date_range("2020-01-01", periods=40, unit="s")
+days = pd.DataFrame({"id": np.arange(500).repeat(40), "t": np.tile(dates, 500)})
 days["y"] = np.sin(days.index) + 2
 one = days.head(40).drop(columns="id")
 fit, single = TSLM("log(y) ~ trend()").fit(days, key="id"), TSLM("y ~ lag(y)").fit(one)
@@ -51,5 +52,8 @@ def test_refusals_fit_in_two_gigabytes():
 
 
 def test_heavy_libraries_load_only_when_used():
-    code = "import sys; from tslm import *; print(*(m for m in ('matplotlib', 'scipy', 'lark', 'dask', 'tqdm') if m in sys.modules))"
+    code = (
+        "import sys; from tslm import *; print(*(m for m in ('matplotlib', 'scipy', 'lark', 'dask', "
+        "'tqdm') if m in sys.modules))"
+    )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).split() == []

@@ -124,7 +124,7 @@ def test_a_time_has_one_value_however_it_is_asked_for(rows):
     "times", [pd.to_datetime(["2014-01-15"]), pd.period_range("2014-01-01", periods=1, freq="D"), ["2014 Q1"], [2014]]
 )
 def test_times_off_the_calendar_are_an_error(times):
-    with pytest.raises(DataError, match="calendar|type"):
+    with pytest.raises(DataError, match=r"calendar|type"):
         fit("y ~ trend()").forecast(pd.DataFrame({"t": times}))
 
 

@@ -17,7 +17,8 @@ PRINTED_BY_R = {
     "a**-b:c": "a^-b:c",
     "a%%b%/%c": "a%%b%/%c",
     "!a&&b<c||d": "!a && b < c || d",
-    "c(1e5,100000L,123456,0.0001,1e-3,0x10,5.0,1200000,1e15)": "c(1e+05, 100000L, 123456, 1e-04, 0.001, 16, 5, 1200000, 1e+15)",
+    "c(1e5,100000L,123456,0.0001,1e-3)": "c(1e+05, 100000L, 123456, 1e-04, 0.001)",
+    "c(0x10,5.0,1200000,1e15)": "c(16, 5, 1200000, 1e+15)",
     "f(`a b`=1, 'k'='x\"y')+`c`": 'f(`a b` = 1, k = "x\\"y") + c',
     "x |> f(2)": "f(x, 2)",
     "a$b[1][[2]]": "a$b[1][[2]]",
@@ -92,11 +93,12 @@ def random_call(rng, depth=2):
     ]
     if depth == 0 or rng.random() < 0.25:
         return rng.choice(atoms)
-    term = rng.choice(list(TERMS.values()))
+    term = rng.choice([term for term in TERMS.values() if term.built_in])
     if not term.name[0].isalpha():
         return f"({random_call(rng, depth - 1)} {rng.choice([term.name, '-'])} {random_call(rng, depth - 1)})"
     names = [f"{each.name.strip('_')} = " for each in term.parameters] + ["", "", "", ""]
-    return f"{term.name}({', '.join(rng.choice(names) + random_call(rng, depth - 1) for _ in range(rng.choice([0, 1, 1, 1, 2, 2, 3])))})"
+    arguments = [rng.choice(names) + random_call(rng, depth - 1) for _ in range(rng.choice([0, 1, 1, 1, 2, 2, 3]))]
+    return f"{term.name}({', '.join(arguments)})"
 
 
 def random_text(rng):
@@ -119,7 +121,7 @@ def test_any_text_gives_a_model_or_a_clear_error(seed=0, count=2500):
         except FormulaError:
             continue
         except DataError as error:  # a sound formula that these data have no finite values for
-            assert re.search("undefined|cannot be taken|missing|No row|infinite", str(error)), text
+            assert re.search("undefined|cannot be taken|missing|No row|infinite|too short|too large", str(error)), text
             continue
         fitted += 1
         assert len(model.glance()) == 1

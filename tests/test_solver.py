@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from tests.helpers import close, dated, fit, future, monthly, numbers, one_warning, panel
+from tslm import DataError
 from tslm.data import windows
 from tslm.lstsq.matrix import Matrix
 from tslm.lstsq.reduce import extend
@@ -151,6 +152,11 @@ def test_as_many_coefficients_as_rows():
 @pytest.mark.parametrize("rows", [3, 4])
 def test_aicc_is_infinite_without_spare_rows(rows):
     assert fit("y ~ trend()", monthly(rows)).glance()["AICc"].item() == np.inf
+
+
+def test_values_that_overflow_fail_the_series():
+    with pytest.raises(DataError, match="too large"):
+        fit("y ~ exp(70 * x)")
 
 
 def test_a_large_level_costs_no_digits():

@@ -32,7 +32,7 @@ def as_list(value: Any) -> list[Any]:
     """One thing or several as a list; None is no thing."""
     if value is None:
         return []
-    several = isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1)
+    several = isinstance(value, Iterable) and not isinstance(value, str | bytes) and getattr(value, "ndim", 1) > 0
     return list(value) if several else [value]
 
 

@@ -70,7 +70,6 @@ class Backtest:
 @public
 def cross_validate(
     data: Any,
-    /,
     *specs: Spec,
     init: int | str | None = None,
     origins: int | None = None,

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 @public
-def model(data: Any, /, *specs: Spec, index: Any = None, key: Any = None, **named: Spec) -> "Fit":
+def model(data: Any, *specs: Spec, index: Any = None, key: Any = None, **named: Spec) -> "Fit":
     """Fit every model to every series.
 
     Args:
@@ -102,7 +102,7 @@ class Fit:
 
     @public
     def augment(self, data: Any = None) -> pd.DataFrame:
-        """The response, `.fitted`, `.resid`, and `.innov` on the transformed scale. With `data`, its other columns too."""
+        """The response, `.fitted`, `.resid`, and `.innov` on the transformed scale; with `data`, its columns too."""
         return assemble(self._keys, summaries.augmented(self._keys, self._models, data))
 
     @public

@@ -139,9 +139,8 @@ def make_forecast(plan: Plan, method: Method, partial: bool, backtest: bool = Fa
     for fitted in (target.fitted for target in plan.targets):
         if len(exact := (fitted.estimate["df"] == 0).nonzero()[0]):
             where = plan.keys.without([plan.scenario or ""]).naming(fitted.slots[exact[0]])
-            note(
-                f"{fitted.name} has as many coefficients as rows{where}{f' and {len(exact) - 1:,} more' * (len(exact) > 1)}, so its intervals are NaN."
-            )
+            where += f" and {len(exact) - 1:,} more" * (len(exact) > 1)
+            note(f"{fitted.name} has as many coefficients as rows to fit{where}, so its intervals are NaN.")
     return Forecast(
         plan.keys,
         [forecast_part(target, plan.keys, method) for target in plan.targets],

@@ -86,8 +86,10 @@ def _timed_rows(frame: Frame) -> tuple[Frame, Stamps]:
             filled = (values.notna() & (values.astype(str).str.strip() != "")).to_numpy(bool)
             if filled.any():
                 raise DataError(
-                    f"Row {stamps.missing.nonzero()[0][filled.argmax()]} (counting from 0) has no `{frame.time}` but has "
-                    f"{name}={values[filled].iloc[0]}. Give it a time, or drop it with `.dropna(subset=[{frame.time!r}])`."
+                    f"Row {stamps.missing.nonzero()[0][filled.argmax()]} (counting from 0) has no `{frame.time}` "
+                    "but has "
+                    f"{name}={values[filled].iloc[0]}. Give it a time, "
+                    f"or drop it with `.dropna(subset=[{frame.time!r}])`."
                 )
         if not stamps.missing.all():
             return _timed_rows(_whole_keys(frame.take((~stamps.missing).nonzero()[0])))
@@ -118,7 +120,8 @@ def _duplicate_error(frame: Frame, keys: Keys, series: Array, cells: Array) -> D
     if candidates and not table.duplicated(["", *candidates]).any():
         wanted = [*frame.keys, *candidates]
         return DataError(
-            f"{problem} If {listing(candidates)} tells series apart, pass key={wanted[0] if len(wanted) == 1 else wanted!r}."
+            f"{problem} If {listing(candidates)} tells series apart, "
+            f"pass key={wanted[0] if len(wanted) == 1 else wanted!r}."
         )
     return DataError(
         f"{problem} Name the columns that tell series apart with `key=`, or drop or add up the repeated rows. (Local "

@@ -61,7 +61,8 @@ class Keys:
         for name, wanted in conditions.items():
             if name not in self.columns:
                 raise DataError(
-                    f"`{name}` is not a key.{did_you_mean(name, self.columns)} The keys are: {listing(self.columns) or 'none'}."
+                    f"`{name}` is not a key.{did_you_mean(name, self.columns)} The keys are: "
+                    f"{listing(self.columns) or 'none'}."
                 )
             values = pd.Index(self.columns[name])
             for value in as_list(wanted):

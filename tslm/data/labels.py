@@ -12,7 +12,7 @@ from tslm.errors import ColumnTypeError, DataError
 from tslm.formula.deparse import format_number
 
 _NUMBER = re.compile(r"[\s'$€£¥(+−–-]*[.,]?\d[\d\s.,'’]*([eE][+-]?\d+)?[\s%)$€£¥-]*")
-_SPACES = " \t\r\n\u00a0\u202f\u200b"
+_SPACES = " \t\r\n\u200b"
 
 
 def label_of(value: Any) -> str:
@@ -34,11 +34,11 @@ def _collation(text: str) -> tuple[list[tuple[int, int, str]], str, str]:
 
 
 def squashed(labels: Sequence[str]) -> list[str]:
-    """Labels without case or spaces."""
-    joined = "\0".join(labels).lower()
+    """Labels without case, spaces or a final full stop, and with each letter encoded one way."""
+    joined = unicodedata.normalize("NFKC", "\0".join([*labels, ""])).lower()
     for space in _SPACES:
         joined = joined.replace(space, "")
-    return joined.split("\0")
+    return joined.replace(".\0", "\0").split("\0")[:-1]
 
 
 def check_lookalikes(labels: Sequence[str], column: str, declared: bool) -> None:
@@ -52,7 +52,10 @@ def check_lookalikes(labels: Sequence[str], column: str, declared: bool) -> None
     first: dict[str, str] = {}
     for label, key in zip(labels, plain):
         if (other := first.setdefault(key, label)) != label:
-            problem = f"`{column}` has the labels {other!r} and {label!r}, which differ only in case or spaces."
+            problem = (
+                f"`{column}` has the labels {other!r} and {label!r}, which differ only in case or spaces, "
+                "a full stop or encoding."
+            )
             if not (declared or len(other) == len(label) == 1):
                 raise DataError(
                     f"{problem} Make them one, for example with `.str.strip().str.title()`. If they really differ, "
@@ -71,6 +74,8 @@ def not_numbers(labels: Sequence[str], column: str) -> DataError:
         return ColumnTypeError(f"`{column}` holds text, such as {labels[0]!r}, where numbers are needed.")
     culprit = next((label for label in labels if not re.fullmatch(r"-?\d*\.?\d+", label)), labels[0])
     return ColumnTypeError(
-        f"`{column}` holds numbers as text, such as {culprit!r}. Read the file with read_csv's `thousands=`, `decimal=` "
-        f"or `na_values=`, or convert the column with pandas.to_numeric. If categories are meant, write factor({column})."
+        f"`{column}` holds numbers as text, such as {culprit!r}. Read the file with read_csv's `thousands=`, "
+        "`decimal=` "
+        "or `na_values=`, or convert the column with pandas.to_numeric. If categories are meant, "
+        f"write factor({column})."
     )

@@ -120,7 +120,8 @@ def stretch_tsibble(
     windows = Windows.between(panel, series, panel.first[series], last)
     if len(short := series[windows.counts == 0]):
         note(
-            f"Left out for being shorter than `init`: {counted(len(short), 'series')}, such as {panel.keys.describe(short[0])}."
+            f"Left out for being shorter than `init`: {counted(len(short), 'series')}, "
+            f"such as {panel.keys.describe(short[0])}."
         )
     limits.check_rows(windows.counts.sum(), "Use cross_validate(), which makes no copies, or raise `step`.")
     return as_tsibble(arranged, windows, panel.keys.take(series).prefixed(ID, numbers))

@@ -122,15 +122,8 @@ class Binder:
         call = Apply(term, tuple(map(self.bind, unnamed)), arguments, self.text, node.span)
         folds = all(isinstance(each, Constant) for each in (*call.unnamed, *arguments.values()))
         if term.learn is not None:
-            if isinstance(
-                next(
-                    iter(
-                        [*call.unnamed, *(arguments[each.name] for each in term.parameters if each.name in arguments)]
-                    ),
-                    None,
-                ),
-                Constant,
-            ):
+            given = [*call.unnamed, *(arguments[each.name] for each in term.parameters if each.name in arguments)]
+            if given and isinstance(given[0], Constant):
                 raise self.error(f"{term.name}() needs a column.", node)
             return self._taught(replace(call, label=deparse(node)))
         if folds and term.built_in and ("x" in arguments or not term.takes_cells):
@@ -221,7 +214,7 @@ def _training_values(expression: Expression, cells: Cells) -> Any:
 
 
 def merge_levels(found: Iterable[tuple[Factor, Iterable[Any]]]) -> Factor:
-    """The levels that parts of the data use, as an empty Factor: those of a declared order first, then the rest sorted."""
+    """The levels that parts of the data use, as an empty Factor: in their declared order, else sorted."""
     declared: dict[Any, None] = {}
     used: set[Any] = set()
     for factor, levels in found:

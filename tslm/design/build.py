@@ -49,12 +49,16 @@ def build_design(
             continue
         variables[number] = _variable(binder, node, expanded.labels[number])
         if (RESPONSE, 0) in variables[number].reads:
-            message = f"`{response.name}` is the response, so it cannot predict itself. Use earlier values: lag({response.name})."
+            message = (
+                f"`{response.name}` is the response, so it cannot predict itself. Use earlier values: "
+                f"lag({response.name})."
+            )
             raise formula.error(message, node)
     for number, node in expanded.powered:
         if number in used and variables[number].kind == "numbers":
             note(
-                f"In a formula `{deparse(node)}` is just `{expanded.labels[number]}`, as in R. For a power, write I({deparse(node)})."
+                f"In a formula `{deparse(node)}` is just `{expanded.labels[number]}`, as in R. For a power, "
+                f"write I({deparse(node)})."
             )
     if weights is not None:
         binder.text = weights.text

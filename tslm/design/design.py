@@ -1,5 +1,6 @@
 """A bound formula: its columns for any times. Fitting, forecasting and simulating all get their columns here."""
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
@@ -100,7 +101,7 @@ class Design:
         """Which of the windows, given their selected terms, need a variable; None for all."""
         if selected is None or variable in self.offsets or variable == self.weights:
             return None
-        return selected[:, [variable in term.variables for term in self.terms]].any(axis=1)
+        return selected @ np.array([variable in term.variables for term in self.terms], bool)
 
     def reads(self, selected: Array | None = None) -> dict[str, list[int]]:
         """The lags at which each column, and the response, is read."""
@@ -134,11 +135,11 @@ class Design:
                     found[number] = mask if users is None else mask & users[:, None]
         blocks = [np.ones((1, 1, length))] if self.intercept else []
         blocks += [self._block(term, values) for term in self.terms]
-        offset = sum(values[number][0] for number in self.offsets) if self.offsets else None
+        offset = functools.reduce(np.add, (values[number][0] for number in self.offsets)) if self.offsets else None
         weights = None if self.weights is None else values[self.weights][0]
         return Evaluation(
             Matrix.from_blocks(blocks, cells.batch.shape), offset, weights, values, missing, broken, cells.log
-        )  # type: ignore[arg-type]
+        )
 
     def _block(self, term: ModelTerm, values: dict[int, Array]) -> Array:
         block = None
@@ -164,13 +165,12 @@ def _clean(variable: Variable, value: Any, cells: Cells) -> tuple[Array, Array |
     values = since_1970(value) if isinstance(value, Times) else numbers(value)
     values = values if isinstance(value, Columns) else values[None]
     values = spread_to(values, (*values.shape[:2], length))
-    absent = faulty = None
-    if not np.isfinite(values.sum()):
-        absent, infinite = np.isnan(values).any(axis=0), np.isinf(values).any(axis=0)
-        faulty = any_of(mask for mask in (_undefined(cells, absent), infinite) if mask is not None and mask.any())
-        values = np.where(absent | infinite, 0, values)
-        absent = collapse(absent)
-    return values[0] if variable.kind == "logical" else values, absent, faulty
+    shown = 0 if variable.kind == "logical" else slice(None)
+    if np.isfinite(values.sum()):
+        return values[shown], None, None
+    unknown, infinite = (np.logical_or.reduce(test(values)) for test in (np.isnan, np.isinf))
+    faulty = any_of(mask for mask in (_undefined(cells, unknown), infinite) if mask is not None and mask.any())
+    return np.where(unknown | infinite, 0, values)[shown], collapse(unknown), faulty
 
 
 def _undefined(cells: Cells, absent: Array) -> Array | None:

@@ -82,6 +82,10 @@ class Apply:
             raise (error if isinstance(error, FormulaError) else FormulaError(str(error))).at(
                 self.text, self.span
             ) from None
+        except Exception as error:
+            if self.term.built_in:
+                raise
+            raise _failed(f"The term {self.term.name}()", error).at(self.text, self.span) from error
 
 
 @dataclass(frozen=True)
@@ -119,8 +123,7 @@ class Outside:
                 *(value for name, value in pairs if name is None), **{n: v for n, v in pairs if n is not None}
             )
         except Exception as error:
-            message = f"The function from `env` failed on numpy arrays with {type(error).__name__}: {error}"
-            raise FormulaError(message).at(self.text, self.span) from error
+            raise _failed("The function from `env`", error).at(self.text, self.span) from error
 
     def _check_row_by_row(self, flat: list[Any], result: Any) -> None:
         """A function such as `x - x.mean()` would give new data another meaning, and mix series."""
@@ -154,13 +157,17 @@ class Levelled:
         return Factor(codes, self.levels, self.levels, complete=True)
 
 
+def _failed(what: str, error: Exception) -> FormulaError:
+    return FormulaError(f"{what} failed with {type(error).__name__}: {error}. It gets columns as numpy arrays.")
+
+
 def _log_undefined(cells: Cells, value: Array | Columns, arguments: list[Any]) -> None:
     """Tell log(-1), which is a fault, from log(NA), which is a missing value."""
     made = np.isnan(values_of(value))
     if made.any():
         for argument in arguments:
             made = made & ~(is_missing(argument) if varies(argument) else np.array(argument != argument))
-        cells.log.undefined.append(made.any(axis=0) if made.ndim == 3 else made)
+        cells.log.undefined.append(np.logical_or.reduce(made) if made.ndim == 3 else made)
 
 
 def _flat(value: Any, shape: tuple[int, ...]) -> Any:

@@ -86,7 +86,7 @@ class Recipe:
     def _run(self, partitions: Sequence[Any], calls: Sequence[Call], sampling: bool = False) -> Any:
         register_all(self.terms)
         frame = self.reader.frame(partitions[0])
-        result = None if frame is None else self.start(frame)
+        result: Any = None if frame is None else self.start(frame)
         for done, call in enumerate(calls):
             if call.name in _APPLY_TO_SERIES and frame is None and result is None and call.sharded:
                 # Series that no partition knows still get their rows of NaN, from a sample that knows none.

@@ -97,7 +97,7 @@ def _hashed(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
     hashes = np.zeros(len(rows), np.uint64)
     for name in keys:
         codes, distinct = pd.factorize(rows[name], use_na_sentinel=False)
-        texts = [str(each).removesuffix(".0") for each in distinct.tolist()]
+        texts = [str(each).removesuffix(".0").replace("\0", "") for each in distinct.tolist()]
         hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(np.array(squashed(texts), object))[codes]
     return rows.assign(**{_HASH: hashes})
 

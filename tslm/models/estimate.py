@@ -11,12 +11,11 @@ from tslm.design.design import Design
 from tslm.design.history import History
 from tslm.lstsq.reduce import extend
 from tslm.lstsq.solve import Solution, Triangles, solve
-from tslm.models.sample import NO_ROWS, Sample, find_faults, no_rows_reason, sample_of
+from tslm.models.sample import Sample, find_faults, no_rows_reasons, sample_of
 from tslm.models.spec import Spec
 from tslm.models.support import Support
 
 STATISTICS = ("n", "size", "rank", "rss", "mss", "sigma2", "df", "log_weights", "fingerprint")
-NO_DATA = "The series has no rows to fit."
 
 
 @dataclass
@@ -110,16 +109,17 @@ def estimate(spec: Spec, design: Design, windows: Windows, selected: Array | Non
         roots.append(solution.root)
         if not solution.kept.all():
             result.support.record(design, blocks, ids, count)
-        empty = ids[(statistics["n"][ids] == 0) & (result.reasons[ids] == "")]
-        if len(empty):
-            result.reasons[empty] = no_rows_reason(design, next(iter(blocks))) if len(ids) == 1 else NO_ROWS
+        if (empty := (statistics["n"][ids] == 0) & (result.reasons[ids] == "")).any():
+            result.reasons[ids[empty]] = no_rows_reasons(design, blocks, (windows.last - windows.first)[ids] + 1)[empty]
+        if (huge := ~np.isfinite(_squared_norm(triangles.r) + triangles.rss)).any():
+            result.reasons[ids[huge]] = "The values are too large to square. Rescale them."
     result.kept, result.roots = np.concatenate(kept), np.concatenate(roots)
     result.spreads = np.concatenate(spreads) if spec.discount else result.roots
     if traces:
         result.trace = np.full((count, max(trace.shape[1] for _, trace in traces), 2), np.nan)
         for ids, trace in traces:
             result.trace[ids, : trace.shape[1]] = trace
-    result.reasons[windows.counts == 0] = NO_DATA
+    result.reasons[windows.counts == 0] = "The series has no rows to fit."
     if len(failed := result.reasons.astype(bool).nonzero()[0]):
         result.fail(failed, result.reasons[failed])
     return result
@@ -150,11 +150,13 @@ def _record(design: Design, solution: Solution, discounted: _Blocks | None, resu
     n, rank = result["n"][ids], solution.kept.sum(axis=1)
     explained = solution.effects[:, int(design.intercept) :]
     rss, mss = np.where(n > rank, solution.rss, 0), row_dots(explained, explained)
-    size, freedom, df, spread, scale = n, n - rank, n - rank, solution.root, 1.0
+    size, freedom, df, spread, scale = n, n - rank, n - rank, solution.root, np.ones(1)
     if discounted is not None:
         # The errors all have variance σ², so with D the discounts the covariance is a sandwich, and the weighted sum
         # of squares has mean σ² tr(M) and Satterthwaite's freedom tr(M)²/tr(M²), for M = D − DX(XᵀDX)⁻¹XᵀD.
-        total, squares = (sum(each.sum_used(each.decay**power) for each in discounted) for power in (1, 2))  # type: ignore[operator]
+        total, squares = (
+            np.sum([each.sum_used(each.discounts(power)) for each in discounted], axis=0) for power in (1, 2)
+        )
         second, third = (_decayed_triangle(discounted, power) @ solution.root for power in (2, 3))
         spread = solution.root @ second.swapaxes(1, 2)
         freedom = total - _squared_norm(second)

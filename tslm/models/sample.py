@@ -1,6 +1,8 @@
 """The training rows of a batch, as a least-squares problem."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -8,6 +10,7 @@ from tslm.arrays import Array, collapse, spread_to
 from tslm.data.windows import Batch
 from tslm.design.design import Design, Evaluation, any_of
 from tslm.design.history import History
+from tslm.errors import counted
 from tslm.terms.cells import Cells
 
 
@@ -21,10 +24,13 @@ class Sample:
     used: Array | None  # those with a weight above zero too
     decay: Array | None  # the discount
 
+    def discounts(self, power: int) -> Array | None:
+        return None if self.decay is None else self.decay**power
+
     def weights(self, decay_power: int = 1) -> Array | None:
         """Zero for the cells that are not used."""
         weights = self.used
-        for factor in (self.evaluation.weights, None if self.decay is None else self.decay**decay_power):
+        for factor in (self.evaluation.weights, self.discounts(decay_power)):
             if factor is not None:
                 weights = factor if weights is None else weights * factor
         return weights
@@ -98,15 +104,22 @@ def find_faults(design: Design, sample: Sample, reasons: Array) -> None:
         ]
 
 
-def no_rows_reason(design: Design, sample: Sample) -> str:
-    """Why the batch's first window has nothing to fit."""
-    present = sample.batch.mask[0]
-    if np.isnan(sample.actual[0][present]).all():
-        return f"`{design.response.name}` is missing in every row."
-    empty = [
-        design.variables[number].label for number, mask in sample.evaluation.missing.items() if mask[0][present].all()
-    ]
-    return f"`{empty[0]}` is missing in every row." if empty else NO_ROWS
-
-
-NO_ROWS = "No row has the response and every predictor. The series may be too short for its lags."
+def no_rows_reasons(design: Design, samples: Iterable[Sample], spans: Array) -> Array:
+    """For each of a batch's windows, given the steps that it spans: why it would have no row to fit, or ""."""
+    shown: dict[int | None, Any] = {}  # by variable (None is the response): the windows in which it has a value
+    for sample in samples:
+        absent = {None: np.isnan(sample.actual)} | {
+            each: sample.evaluation.missing.get(each, np.False_) for each in design.variables
+        }
+        for number, mask in absent.items():
+            shown[number] = (sample.batch.mask & ~mask).any(axis=1) | shown.get(number, False)
+    # With nothing to estimate, as in NAIVE, the series only has to reach back as far as the lags.
+    enough = design.width == 0 and bool(design.response_lags())
+    reasons = np.full(len(spans), "" if enough else "No row has the response and every predictor.", object)
+    for number, variable in design.variables.items():
+        reach = max((lag for _, lag in variable.reads), default=0)
+        if not enough:
+            reasons[spread_to(~shown[number], spans.shape)] = f"`{variable.label}` is missing in every row."
+        reasons[spans <= reach - enough] = f"The series is too short to go back {counted(reach, 'step')}."
+    reasons[spread_to(~shown[None], spans.shape)] = f"`{design.response.name}` is missing in every row."
+    return reasons

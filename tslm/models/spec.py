@@ -124,7 +124,9 @@ def named_specs(specs: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, S
                 if isinstance(spec, str)
                 else 'Give one such as TSLM("y ~ trend()").'
             )
-            raise TSLMError(f"{f'`{name}`' if name else 'An argument'} is a {type(spec).__name__}, not a model. {cure}")
+            raise TSLMError(
+                f"{f'`{name}`' if name else 'An argument'} is not a model (it is of type {type(spec).__name__}). {cure}"
+            )
         name = spec.name if name is None else name
         if name in found:
             raise TSLMError(f"Two models are called {name}. Name them: model(data, first=..., second=...).")

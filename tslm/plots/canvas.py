@@ -61,8 +61,9 @@ def draw_line(axes: Axes, x: Array, y: Array, **look: Any) -> Any:
     """A line, thinner for many points, with a dot for each value that has no neighbour to join."""
     known = np.pad(np.isfinite(y), 1)
     alone = (known[1:-1] & ~known[:-2] & ~known[2:]).nonzero()[0]
-    dots = {"marker": "o", "markersize": 3.5, "markevery": alone.tolist()} if len(alone) else {}
-    return axes.plot(x, y, **{"linewidth": 1.4 if len(x) < 400 else 0.9 if len(x) < 4000 else 0.4} | dots | look)[0]
+    dots: dict[str, Any] = {"marker": "o", "markersize": 3.5, "markevery": alone.tolist()} if len(alone) else {}
+    width = 1.4 if len(x) < 400 else 0.9 if len(x) < 4000 else 0.4
+    return axes.plot(x, y, linewidth=width, **dots | look)[0]
 
 
 def draw_points(axes: Axes, x: Array, y: Array, colour: str) -> Any:
@@ -127,7 +128,8 @@ class Canvas:
         if series > MOST_SERIES:
             lines.append(f"The first {MOST_SERIES} of {series:,} series")
             note(
-                f"The plot shows the first {MOST_SERIES} of {series:,} series. Select others with .filter() or .query()."
+                f"The plot shows the first {MOST_SERIES} of {series:,} series. "
+                "Select others with .filter() or .query()."
             )
         if lines and len(self.panels) == 1:
             self.panels[0].set_title(

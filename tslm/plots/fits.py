@@ -49,7 +49,7 @@ def _first_series(keys: Keys, models: Sequence[Fitted]) -> list[_One]:
     found = [
         _One(keys, models, at, window)
         for at, each in enumerate(models)
-        for window in (each.slots < MOST_SERIES).nonzero()[0]
+        for window in range(int((each.slots < MOST_SERIES).sum()))
     ]
     return sorted(found, key=lambda one: one.series)
 
@@ -221,12 +221,12 @@ def _predictors(one: _One) -> dict[str, tuple[Array, list[str]]]:
     """The values of each predictor, with its levels if it has any. Those made of data columns, if there are such."""
     fitted, design = one.fitted, one.fitted.design
     batch = next(fitted.windows.batches())
-    evaluation, found = fitted.sample(batch).evaluation, {}
+    evaluation, found = fitted.sample(batch).evaluation, dict[str, tuple[Array, list[str]]]()
     used = {number: design.variables[number] for term in design.terms for number in term.variables}
     for number, variable in ({number: each for number, each in used.items() if each.reads} or used).items():
         values, names = evaluation.values[number], [name_at(name, design.memory.origin[0]) for name in variable.names]
         if variable.kind == "numbers":
-            found |= {variable.label + name: (batch.listed(column), list[str]()) for column, name in zip(values, names)}
+            found |= {variable.label + name: (batch.listed(column), []) for column, name in zip(values, names)}
         else:
             found[variable.label] = (batch.listed(values), names)
     return found

@@ -119,7 +119,8 @@ def _plan_frame(keys: Keys, models: Sequence[Fitted], data: Any, partial: bool) 
         )
     if len(unknown):
         note(
-            f"`new_data` has {counted(len(unknown), 'series')} not in the fit, with no forecast, such as {panel.keys.describe(unknown[0])}."
+            f"`new_data` has {counted(len(unknown), 'series')} not in the fit, with no forecast, "
+            f"such as {panel.keys.describe(unknown[0])}."
         )
     limits.check_rows(panel.counts[series].sum() * len(models), "Forecast fewer steps or fewer series at a time.")
     targets = []
@@ -156,5 +157,6 @@ def _require_predictors(targets: Sequence[Target], given: Sequence[str] | None) 
         example = f"forecast(new_data=new_data(data, {steps}).assign({values if plain else f'**{{{values}}}'}))"
         where = "" if given is None else f", which `new_data` lacks.{did_you_mean(next(iter(lacking)), given)}"
         raise DataError(
-            f"The forecast needs future values of {listing(f'`{name}`' for name in lacking)}{where or '.'} Give them: {example}."
+            f"The forecast needs future values of {listing(f'`{name}`' for name in lacking)}{where or '.'} Give "
+            f"them: {example}."
         )

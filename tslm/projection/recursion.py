@@ -62,7 +62,7 @@ class Path(FutureSource):
 
 
 def recursion_start(fitted: Fitted, future: Future, lags: Sequence[int]) -> Array:
-    """The earliest step of each window whose missing value the forecasts depend on; otherwise the one after its last."""
+    """Each window's earliest missing value that its forecasts depend on; otherwise the first step to forecast."""
     windows, source = fitted.windows, FutureSource(fitted, future)
     start = np.minimum(windows.last + 1, future.asked.first)
     ids = fitted.estimate.ok.nonzero()[0]

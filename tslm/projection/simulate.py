@@ -103,7 +103,7 @@ class _Residuals:
             spread = np.sqrt(np.nansum(residuals**2, axis=1, keepdims=True) / count)
             fitted.windows.store(long, values.batch, residuals / np.where(spread > 0, spread, 1))
             self.counts[values.batch.ids] = count[:, 0]
-        self.values, self.offsets = long[~np.isnan(long)], offsets_of(self.counts)
+        self.values, self.offsets = np.append(long[~np.isnan(long)], np.nan), offsets_of(self.counts)
 
     def pick(self, ids: Array, uniform: Array) -> Array:
         counts = self.counts[ids, None, None]

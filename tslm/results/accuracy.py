@@ -155,7 +155,8 @@ def _forecast_by_all(scored: Array, series: Array, models: Array, slots: Array, 
     common = np.bincount(points, scored)[points] == takes_part.sum(axis=1)[series]
     if dropped := len(np.unique(points[scored & ~common])):
         note(
-            f"The scores leave out {counted(dropped, 'point')} that not every model forecast, so that they can be compared."
+            f"The scores leave out {counted(dropped, 'point')} that not every model forecast, "
+            "so that they can be compared."
         )
     return common
 

@@ -36,7 +36,7 @@ def best(keys: Keys, models: Sequence[Fitted], by: str, scores: Any, partial: bo
         _by_criterion(keys, models, by) if scores is None else _by_scores(keys, models, by, to_pandas(scores), partial)
     )
     scored = ok & ~np.isnan(losses)
-    if len(unscored := (ok.any(axis=0) & ~scored.any(axis=0)).nonzero()[0]):
+    if len(unscored := np.flatnonzero(ok.any(axis=0) & ~scored.any(axis=0))):
         example = f", such as {keys.describe(unscored[0])}" if keys.columns else ""
         note(f"No model has a {by} for {counted(len(unscored), 'series')}{example}. The first that was fitted is kept.")
     winners = np.lexsort((np.where(scored, losses, 0), ~scored, ~ok, ~has), axis=0)[0]
@@ -55,9 +55,10 @@ def _by_criterion(keys: Keys, models: Sequence[Fitted], by: str) -> Array:
         rows[number, fitted.slots] = fitted.estimate["fingerprint"] + fitted.estimate["n"] * 2**21
     if (differ := np.fmax.reduce(rows) > np.fmin.reduce(rows)).any():
         series = int(differ.argmax())
-        one, other = (models[pick(rows[:, series])].name for pick in (np.nanargmin, np.nanargmax))
+        one, other = (models[int(pick(rows[:, series]))].name for pick in (np.nanargmin, np.nanargmax))
         raise TSLMError(
-            f"{by} cannot compare {one} with {other}: they were fitted to different rows{keys.naming(series)}, because of "
+            f"{by} cannot compare {one} with {other}: they were fitted to different rows{keys.naming(series)}, "
+            "because of "
             f"lags or missing values. Make the response missing in the rows that either lacks. {_USE_BACKTEST}"
         )
     return losses
@@ -102,7 +103,8 @@ def _by_scores(keys: Keys, models: Sequence[Fitted], by: str, scores: pd.DataFra
     known = (series >= 0) & (numbers >= 0)
     if not (known.any() or partial):
         raise DataError(
-            f"`scores` has none of the fit's series and models ({listing(each.name for each in models)}). Use the same names."
+            f"`scores` has none of the fit's series and models ({listing(each.name for each in models)}). "
+            "Use the same names."
         )
     if unscored := [fitted.name for number, fitted in enumerate(models) if number not in numbers and not partial]:
         note(f"`scores` has nothing on {listing(unscored)}, which therefore cannot be chosen.")

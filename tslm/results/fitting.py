@@ -33,7 +33,9 @@ def read_panel(frame: Frame, specs: Mapping[str, Spec], schema: Schema | None = 
     if MODEL in (*frame.keys, frame.time):
         raise DataError(f"Every table has a column called `{MODEL}`, so a key cannot. Rename it.")
     wanted = {name for spec in specs.values() for name in spec.columns(frame)}
-    return build_panel(arrange(frame), [name for name in frame.measured if name in wanted], schema and schema.calendar)
+    return build_panel(
+        arrange(frame), [name for name in frame.measured if name in wanted], schema.calendar if schema else None
+    )
 
 
 def fit_models(frame: Frame, specs: Mapping[str, Spec], schema: Schema | None = None) -> tuple[Keys, list[Fitted]]:
@@ -55,7 +57,8 @@ def report_failures(keys: Keys, models: Sequence[Fitted], partial: bool = False,
     if count == total and not partial:
         raise DataError(reason if total == 1 else f"None of the {total:,} fits could be made. {reason}")
     note(
-        f"{count:,} of {counted(total, 'fit')} failed, with NaN for results{' (see `.failures`)' if listed else ''}. {reason}"
+        f"{count:,} of {counted(total, 'fit')} failed, "
+        f"with NaN for results{' (see `.failures`)' if listed else ''}. {reason}"
     )
 
 
@@ -85,7 +88,8 @@ def refit(
     slots = keys.find(panel.keys)
     if slots.max() < 0 and not partial:
         raise DataError(
-            f"The data have none of the fit's series. They have {panel.keys.describe(0)}, and the fit has {keys.describe(0)}."
+            f"The data have none of the fit's series. They have {panel.keys.describe(0)}, "
+            f"and the fit has {keys.describe(0)}."
         )
     given, rows = (panel if reestimate else conformed(panel, training)).columns, len(arranged.stamps.raw)
     columns = {

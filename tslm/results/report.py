@@ -41,7 +41,8 @@ def report(fitted: Fitted, keys: Keys, lags: Array | None) -> Report:
     if not fitted.estimate.ok[0]:
         return Report("\n".join([*lines, f"Not fitted: {fitted.estimate.reasons[0]}"]))
     lines.append(
-        f"Time step: {calendar.describe()}, from {calendar.label(trained.first[0])} to {calendar.label(trained.last[0])}"
+        f"Time step: {calendar.describe()}, "
+        f"from {calendar.label(trained.first[0])} to {calendar.label(trained.last[0])}"
     )
     table, measures = (
         coefficients(fitted, None, lags).columns,
@@ -69,7 +70,8 @@ def report(fitted: Fitted, keys: Keys, lags: Array | None) -> Report:
         )
     if terms := int(measures["rank"]) - fitted.design.intercept:
         lines.append(
-            f"Multiple R-squared: {_signif(measures['r_squared'])},\tAdjusted R-squared: {_signif(measures['adj_r_squared'])}"
+            f"Multiple R-squared: {_signif(measures['r_squared'])},\tAdjusted R-squared: "
+            f"{_signif(measures['adj_r_squared'])}"
         )
         p_value = "< 2.22e-16" if measures["p_value"] < 2.22e-16 else _signif(measures["p_value"], 5)
         lines.append(f"F-statistic: {_signif(measures['statistic'])} on {terms} and {df} DF, p-value: {p_value}")
@@ -92,7 +94,8 @@ def _selection(fitted: Fitted, spec: Selection) -> list[str]:
     lines += _aligned(rows)
     for title, wanted in [("Kept", True), ("Dropped", False)]:
         lines.append(
-            f"{title}: {listing((label for label, has in zip(labels, found.selected[0]) if has == wanted), 200) or 'none'}"
+            f"{title}: "
+            f"{listing((label for label, has in zip(labels, found.selected[0]) if has == wanted), 200) or 'none'}"
         )
     return [*lines, "The p-values below are too small, because the same data chose the terms."]
 
@@ -125,7 +128,8 @@ def _coefficients(table: Mapping[str, Array]) -> list[str]:
     lines += ["---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"]
     if redundant := int(np.isnan(table["estimate"]).sum()):
         lines.append(
-            f"{counted(redundant, 'coefficient')} not defined (NA): earlier columns make {'it' if redundant == 1 else 'them'} redundant."
+            f"{counted(redundant, 'coefficient')} not defined (NA): "
+            f"earlier columns make {'it' if redundant == 1 else 'them'} redundant."
         )
     return lines
 

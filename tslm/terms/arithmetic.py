@@ -49,7 +49,7 @@ _register_operator("*", np.multiply)
 _register_operator("/", np.divide)
 _register_operator("^", lambda base, power: base ** (power.item() if power.ndim == 0 else power))
 _register_operator("%%", np.mod)
-_register_operator("%/%", lambda left, right: np.floor_divide(left, right))
+_register_operator("%/%", np.floor_divide)
 
 
 @register_term("+")
@@ -98,7 +98,7 @@ def log(x: Any, base: Any = math.e) -> Any:
 @register_term("box_cox")
 def box_cox(x: Any, lambda_: float) -> Any:
     """The Box-Cox transformation: log(x) for lambda 0, else (x^lambda - 1)/lambda."""
-    return elementwise(lambda values, power: _box_cox(values, power), x, lambda_)
+    return elementwise(_box_cox, x, lambda_)
 
 
 def _box_cox(values: Array, power: Array) -> Array:
@@ -111,7 +111,7 @@ def _box_cox(values: Array, power: Array) -> Array:
 def round_(x: Any, digits: float = 0) -> Any:
     """Rounded, with halves to the even digit."""
     places = min(count(digits, "digits", -300), 300)
-    return elementwise(lambda values: np.round(values, places), x)
+    return elementwise(functools.partial(np.round, decimals=places), x)
 
 
 @register_term("pmax")

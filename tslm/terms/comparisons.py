@@ -152,7 +152,7 @@ def ifelse(test: Any, yes: Any, no: Any) -> Any:
     """`yes` where the test holds, otherwise `no`. They may be numbers or text."""
     if not any(isinstance(each, str | Factor) for each in (yes, no)):
         logical = all(isinstance(each, bool | Logical) for each in (yes, no))
-        return elementwise(lambda t, a, b: known_where(np.where(t != 0, a, b), t), test, yes, no, logical=logical)
+        return elementwise(_choose, test, yes, no, logical=logical)
     if isinstance(test, bool):
         return yes if test else no
     if not varies(test) or isinstance(test, Columns):
@@ -162,6 +162,10 @@ def ifelse(test: Any, yes: Any, no: Any) -> Any:
     holds = numbers(test)
     codes = np.where(holds != 0, sides[0].recoded(labels), sides[1].recoded(labels))
     return Factor(np.where(np.isnan(holds), -1, codes), tuple(labels))
+
+
+def _choose(test: Array, yes: Array, no: Array) -> Array:
+    return known_where(np.where(test != 0, yes, no), test)
 
 
 @register_term("if_else")

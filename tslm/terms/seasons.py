@@ -65,7 +65,7 @@ Waves = tuple[tuple[int, bool], ...]  # the harmonic of each column, and whether
 @functools.lru_cache(maxsize=32)
 def _layout(periods: tuple[Fraction, ...], orders: tuple[int, ...]) -> list[tuple[Fraction, tuple[str, ...], Waves]]:
     """The columns of each period, without repeated frequencies or the sine that is always zero."""
-    layout, seen = [], set()
+    layout, seen = [], set[Fraction]()
     for period, order in zip(periods, orders):
         if 2 * order > period:
             raise FormulaError(f"K can be at most half the period, {period // 2} here, not {order}.")

@@ -129,7 +129,7 @@ def since_1970(times: Times) -> Array:
     return of_times(times, lambda wall: wall.astype("M8[D]").view(np.int64))
 
 
-def elementwise(function: Callable[..., Array], *arguments: Any, logical: bool = False) -> Any:
+def elementwise(function: Callable[..., Any], *arguments: Any, logical: bool = False) -> Any:
     """Apply a numpy function to values of any kind. With `logical`, it gives 1, 0 and NaN for true, false and NA."""
     arrays = [numbers(argument) for argument in arguments]
     wide = [argument for argument in arguments if isinstance(argument, Columns)]
