@@ -129,6 +129,10 @@ def test_doubtful_times_are_refused(times, message):
         tsibble(dated(times), "t")
 
 
+def test_text_dates_far_from_today():
+    assert tsibble(dated(["1600-01-01", "1600-02-01", "9999-01-01"]), "t").index.year.tolist() == [1600, 1600, 9999]
+
+
 def test_text_with_offsets_keeps_every_step():
     for freq, step in [("h", "1 hour"), ("D", "1 day")]:
         assert (

@@ -124,7 +124,7 @@ def _read(array: Any, name: str) -> Column:
         cure = "Convert it to a number, for example with `.dt.total_seconds()`."
         raise DataError(f"`{name}` holds {dtype} values, which a regression cannot use. {cure}")
     try:
-        codes, distinct = pd.factorize(array)
+        codes, distinct = array.factorize()
     except (TypeError, NotImplementedError):
         raise DataError(f"`{name}` holds lists or other collections. Give it one value a row.") from None
     found = distinct.tolist()

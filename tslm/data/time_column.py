@@ -33,7 +33,7 @@ def _read(column: Any) -> Stamps:
         return _whole_numbers(column)
     if dtype.kind in "bmc":
         raise DataError(f"{dtype} values are not times. Give dates, Periods or whole numbers.")
-    return _from_codes(*pd.factorize(column))
+    return _from_codes(*column.factorize())
 
 
 def _is_arrow_time(column: Any) -> bool:

@@ -1,5 +1,6 @@
 """Read times as people write them: `1992 Q1`, `Jan 2004`, `1991 W06`, `31/01/2004`."""
 
+import contextlib
 import datetime
 import re
 import warnings
@@ -106,14 +107,17 @@ def _datetimes(texts: Sequence[str], tidy: list[str]) -> pd.DatetimeIndex:
     return times
 
 
-def _attempt(tidy: list[str], zoned: bool, formats: Sequence[str] = ("ISO8601", "mixed")) -> pd.DatetimeIndex:
+def _attempt(tidy: list[str], zoned: bool) -> pd.DatetimeIndex:
     """pandas' reading, with NaT for what it cannot read."""
-    for spelling in formats:
+    for spelling in ("ISO8601", "mixed"):
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             times = pd.to_datetime(tidy, format=spelling, errors="coerce", utc=zoned)
         if not times.hasnans:
-            break
+            return times
+    if times.unit == "ns" and not zoned:  # before pandas 3, to_datetime only knows the years 1677 to 2262
+        with contextlib.suppress(ValueError):
+            return pd.DatetimeIndex(tidy, dtype="M8[us]")
     return times
 
 
