@@ -133,6 +133,13 @@ def test_text_dates_far_from_today():
     assert tsibble(dated(["1600-01-01", "1600-02-01", "9999-01-01"]), "t").index.year.tolist() == [1600, 1600, 9999]
 
 
+def test_text_with_offsets_has_no_local_clock():
+    data = dated(dates("2021-03-26", "h", tz="Europe/Paris").astype(str))
+    for term in ("hour()", 'holiday("FR")', 'step("2021-03-27")'):
+        with pytest.raises(TSLMError, match="tz_convert"):
+            fit(f"y ~ {term}", data)
+
+
 def test_text_with_offsets_keeps_every_step():
     for freq, step in [("h", "1 hour"), ("D", "1 day")]:
         assert (

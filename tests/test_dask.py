@@ -102,6 +102,12 @@ def test_text_dates_are_settled_by_the_whole_column(tmp_path):
     )
 
 
+def test_paths_differ_between_partitions(tmp_path):
+    copies = pd.concat(panel(1).assign(id=number) for number in range(8))
+    paths = TSLM("y").fit(stored(copies, tmp_path), key="id").generate(h=1, seed=1).compute()
+    assert paths[".sim"].round(6).nunique() == 8
+
+
 def test_users_terms_reach_the_workers(data, tmp_path):
     tslm.register_term("doubled")(lambda x: 2 * x)
     same(

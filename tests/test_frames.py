@@ -118,6 +118,12 @@ def test_numbers_held_as_text_are_named(column, call, value):
         CALLS[call](data)
 
 
+@pytest.mark.parametrize("values", [["0", "1", "?", "-", "none"], [f"{n}.5 kg" for n in range(48)], ["3%", "$4"]])
+def test_numbers_with_marks_are_not_categories(values):
+    with pytest.raises(DataError, match="numbers as text"):
+        fit("y ~ x", monthly().assign(x=np.resize(values, 48)))
+
+
 def test_numbers_as_text_can_be_meant_as_categories():
     data = monthly().assign(code=np.resize(["01", "02"], 48))
     assert fit("y ~ factor(code)", data).tidy()["term"][1] == "factor(code)02"

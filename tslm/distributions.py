@@ -10,6 +10,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from tslm.arrays import Array
+from tslm.calls import progress
 from tslm.transforms import Chain
 
 _CRPS_PROBABILITIES = [i / 1001 for i in range(1, 1001)]
@@ -87,7 +88,7 @@ class Analytic:
         sd = np.copysign(self.sd, self._expansion[1]) if self.transform.steps else self.sd
         if self.df is not None:
             distinct, positions = np.unique(self.df, return_inverse=True)
-        for p in probabilities:
+        for p in progress(probabilities):
             z = sd * (NormalDist().inv_cdf(p) if self.df is None else t_quantile(distinct, p)[positions])
             z += self.centre
             yield self.transform.inverse(z, self.centre)

@@ -187,7 +187,7 @@ class Fit:
     ) -> pd.DataFrame:
         """Simulate `times` future paths, numbered by `.rep`, in `.sim`. They include the coefficients' uncertainty."""
         method = Method(False, bool(bootstrap), arguments.paths(times), arguments.fixed_seed(seed))
-        return paths(make_plan(self._keys, self._models, new_data, h, self._partial), method)
+        return paths(make_plan(self._keys, self._models, new_data, h, self._partial), method, self._partial)
 
     @public
     def interpolate(self, data: Any) -> pd.DataFrame:

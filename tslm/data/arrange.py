@@ -106,18 +106,7 @@ def _whole_keys(frame: Frame) -> Frame:
 def _duplicate_error(frame: Frame, keys: Keys, series: Array, cells: Array) -> DataError:
     row = int(pd.Index(cells).duplicated().argmax())
     problem = f"There is more than one row for {frame.time} {frame.array(frame.time)[row]}{keys.naming(series[row])}."
-    candidates: list[str] = []
-    table = pd.DataFrame({"": cells})
-    for name in frame.measured:
-        column = frame.array(name)
-        if column.dtype.kind in "iuOU" and 2 * pd.Series(column).astype(str).nunique() <= len(cells) + 2:
-            table[name] = pd.Series(column).astype(str)
-            if not table.duplicated(["", name]).any():
-                candidates = [name]
-                break
-            if column.dtype.kind in "OU":
-                candidates.append(name)
-    if candidates and not table.duplicated(["", *candidates]).any():
+    if candidates := _likely_keys(frame, cells):
         wanted = [*frame.keys, *candidates]
         return DataError(
             f"{problem} If {listing(candidates)} tells series apart, "
@@ -127,3 +116,21 @@ def _duplicate_error(frame: Frame, keys: Keys, series: Array, cells: Array) -> D
         f"{problem} Name the columns that tell series apart with `key=`, or drop or add up the repeated rows. (Local "
         "times repeat when summer time ends: give those their zone with `.dt.tz_localize`.)"
     )
+
+
+def _likely_keys(frame: Frame, cells: Array) -> list[str]:
+    """The column with the fewest values that tells repeated rows apart, or else all the text columns if they do."""
+    columns = {name: frame.array(name) for name in frame.measured}
+    codes = {
+        name: pd.factorize(pd.Series(each).astype(str))[0] + 1
+        for name, each in columns.items()
+        if each.dtype.kind in "iuOU"
+    }
+    few = sorted(
+        (name for name in codes if 2 * codes[name].max() <= len(cells) + 2), key=lambda name: codes[name].max()
+    )
+    texts = [name for name in codes if name in few and columns[name].dtype.kind in "OU"]
+    for names in [*([name] for name in few), texts]:
+        if len(number_groups([cells, *(codes[name] for name in names)], len(cells))[1]) == len(cells):
+            return names
+    return []

@@ -6,7 +6,6 @@ A step is `stride` ticks, numbered so that step 0 is fable's: the period that ho
 
 import functools
 import math
-from collections.abc import Callable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -99,6 +98,7 @@ class Calendar:
 
     def day_range(self, steps: Array) -> tuple[Array, Array]:
         """The first day of each step's period and the day after its last. Within a day, that day."""
+        self.require_clock()
         if self.tick in PER_SECOND or self.tick == "weekday":
             days = self.wall(steps).astype("M8[D]")
             return days, days + 1
@@ -111,6 +111,8 @@ class Calendar:
             position = (self._number(time) - self.phase) / self.stride
             return position, position
         named = moment(time)
+        if named.utc is None:
+            self.require_clock()
         if self.tick in PER_SECOND:
             first, last = (self._elapsed(wall, named) for wall in (named.first, named.last))
         else:
@@ -150,9 +152,16 @@ class Calendar:
     def season_steps(self) -> int:
         return 1 if self.irregular else max(round(self.season[0]), 1)
 
-    def require_regular(self, what: str, error: Callable[[str], TSLMError] = DataError) -> None:
+    def require_regular(self, what: str) -> None:
         if self.irregular:
-            raise error(f"{what} needs regular times, but these fit no calendar: {self.irregular}")
+            raise DataError(f"{what} needs regular times, but these fit no calendar: {self.irregular}")
+
+    def require_clock(self) -> None:
+        if not self.type.has_clock:
+            raise DataError(
+                "This needs the local clock, but the times are text with several UTC offsets, which name no zone. "
+                'Convert them: pandas.to_datetime(column, utc=True).dt.tz_convert("Europe/Paris").'
+            )
 
     def describe(self) -> str:
         """The step in words: `1 quarter`, `30 minutes`."""

@@ -12,6 +12,10 @@ from tslm.errors import ColumnTypeError, DataError
 from tslm.formula.deparse import format_number
 
 _NUMBER = re.compile(r"[\s'$€£¥(+−–-]*[.,]?\d[\d\s.,'’]*([eE][+-]?\d+)?[\s%)$€£¥-]*")
+_MEASUREMENT = re.compile(_NUMBER.pattern + r"((?<=\s)[^\W\d]{1,4}|°[CF]?)?")
+_BLANKS = frozenset(
+    ["-", "--", "?", ".", "..", "n/a", "#n/a", "na", "nan", "none", "null", "missing", "#div/0!", "#value!"]
+)
 _SPACES = " \t\r\n\u200b"
 
 
@@ -65,7 +69,10 @@ def check_lookalikes(labels: Sequence[str], column: str, declared: bool) -> None
 
 
 def numbers_as_text(labels: Sequence[str]) -> bool:
-    return 2 * sum(bool(_NUMBER.fullmatch(label)) for label in labels[:1000]) >= len(labels[:1000]) > 0
+    """Whether most labels are numbers. A few with units, such as pack sizes, are taken for categories."""
+    shown = [label for label in labels[:1000] if label.strip().lower() not in _BLANKS]
+    pattern = _MEASUREMENT if len(shown) > 30 else _NUMBER
+    return 2 * sum(bool(pattern.fullmatch(label)) for label in shown) >= len(shown) > 0
 
 
 def not_numbers(labels: Sequence[str], column: str) -> DataError:

@@ -1,6 +1,6 @@
 """Times as integers, together with the type that they came in."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import numpy as np
@@ -21,6 +21,7 @@ class TimeType:
     dtype: Any = None
     unit: str = "D"
     zone: Any = None
+    has_clock: bool = field(default=True, compare=False)  # false for text with several offsets, which name no zone
 
     @property
     def per_day(self) -> int:

@@ -5,6 +5,7 @@ import datetime
 import re
 import warnings
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -55,12 +56,13 @@ def parse_times(texts: Sequence[str], day_first: bool | None = None) -> Stamps:
             TimeType("period", pd.PeriodDtype(first[0])), np.array([period[1] for period in periods if period])
         )
     if _WEEK_RANGE.fullmatch(tidy[0]):  # how pandas writes a weekly Period
-        ends = _datetimes(texts, [text[11:] for text in tidy])
+        ends = _attempt([text[11:] for text in tidy], False)
+        _require(texts, ends.notna())
         return typed_stamps(ends.to_period(f"W-{ends[0].day_name()[:3].upper()}"))
     if _YEAR_LAST.match(tidy[0]):
-        return typed_stamps(_settle_day_and_month(texts, tidy, day_first))
+        return _settle_day_and_month(texts, tidy, day_first)
     _require(texts, [_YEAR_FIRST.match(text) or _NAMED_MONTH.match(text) for text in tidy])
-    return typed_stamps(_datetimes(texts, tidy))
+    return _datetimes(texts, tidy)
 
 
 def week_ordinal(year: int, week: int) -> int:
@@ -91,7 +93,7 @@ def _require(texts: Sequence[str], understood: Sequence[object] | np.ndarray) ->
             )
 
 
-def _datetimes(texts: Sequence[str], tidy: list[str]) -> pd.DatetimeIndex:
+def _datetimes(texts: Sequence[str], tidy: list[str]) -> Stamps:
     zoned = [bool(_OFFSET.search(text)) for text in tidy]
     _require(texts, [each == zoned[0] for each in zoned])
     times = _attempt(tidy, zoned[0])
@@ -101,10 +103,12 @@ def _datetimes(texts: Sequence[str], tidy: list[str]) -> pd.DatetimeIndex:
         local = _attempt([_OFFSET.sub(lambda match: match[0].removesuffix(match[2]), text) for text in tidy], False)
         offsets = (local - times.tz_localize(None)).unique()
         if len(offsets) == 1:
-            return times.tz_convert(datetime.timezone(offsets[0]))
+            return typed_stamps(times.tz_convert(datetime.timezone(offsets[0])))
         if (local - local.normalize()).nunique() == 1:
-            return local
-    return times
+            return typed_stamps(local)
+        stamps = typed_stamps(times)
+        return replace(stamps, type=replace(stamps.type, has_clock=False))
+    return typed_stamps(times)
 
 
 def _attempt(tidy: list[str], zoned: bool) -> pd.DatetimeIndex:
@@ -121,7 +125,7 @@ def _attempt(tidy: list[str], zoned: bool) -> pd.DatetimeIndex:
     return times
 
 
-def _settle_day_and_month(texts: Sequence[str], tidy: list[str], day_first: bool | None) -> pd.DatetimeIndex:
+def _settle_day_and_month(texts: Sequence[str], tidy: list[str], day_first: bool | None) -> Stamps:
     matches = [_YEAR_LAST.match(text) for text in tidy]
     _require(texts, matches)
     parts = [(int(match[1]), int(match[2]), match[3], match.string[match.end() :]) for match in matches if match]

@@ -9,7 +9,7 @@ import pandas as pd
 
 from tslm.arrays import Array, collapse, spread_to
 from tslm.data.columns import Factor, Logical, Times, is_missing, read_column, values_of, with_values
-from tslm.errors import FormulaError, Span, TSLMError
+from tslm.errors import ColumnTypeError, DataError, FormulaError, Span, TSLMError
 from tslm.terms.cells import RESPONSE, Cells, Expression
 from tslm.terms.registry import Term
 from tslm.terms.values import Columns, check_columns, numbers, of_times, one_column, stack, varies
@@ -79,9 +79,7 @@ class Apply:
         try:
             return function(*unnamed, **named)
         except TSLMError as error:
-            raise (error if isinstance(error, FormulaError) else FormulaError(str(error))).at(
-                self.text, self.span
-            ) from None
+            raise _as_formula_error(error).at(self.text, self.span) from None
         except Exception as error:
             if self.term.built_in:
                 raise
@@ -155,6 +153,12 @@ class Levelled:
         if codes is not found.values and codes.min() == NEW_LEVEL:
             cells.log.new_levels.append((self.label, found, self.levels))
         return Factor(codes, self.levels, self.levels, complete=True)
+
+
+def _as_formula_error(error: TSLMError) -> FormulaError:
+    if isinstance(error, FormulaError):
+        return error
+    return (ColumnTypeError if isinstance(error, DataError) else FormulaError)(str(error))
 
 
 def _failed(what: str, error: Exception) -> FormulaError:

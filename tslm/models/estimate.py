@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from tslm.arrays import Array, row_dots
+from tslm.calls import progress
 from tslm.data.windows import Batch, Windows
 from tslm.design.design import Design
 from tslm.design.history import History
@@ -76,7 +77,7 @@ class _Blocks:
 
     def _evaluate(self) -> Iterator[Sample]:
         design, history, discount, selected = self._arguments
-        return (sample_of(design, history, part, discount, selected) for part in self._parts)
+        return (sample_of(design, history, part, discount, selected) for part in progress(self._parts))
 
 
 def estimate(spec: Spec, design: Design, windows: Windows, selected: Array | None = None) -> Estimate:

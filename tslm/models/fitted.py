@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tslm.arrays import Array, spread_to
+from tslm.calls import progress
 from tslm.data.windows import Batch, Windows
 from tslm.design.build import build_design
 from tslm.design.design import Design
@@ -77,7 +78,9 @@ class Fitted:
 
     def in_sample(self, leverage: bool = False) -> Iterator[InSample]:
         for batch in self.batches():
-            parts = [self.values_on(self.sample(block), leverage) for block in batch.blocks(self.design.width + 1)]
+            parts = [
+                self.values_on(self.sample(block), leverage) for block in progress(batch.blocks(self.design.width + 1))
+            ]
             joined = (_side_by_side(arrays) for arrays in list(zip(*(vars(part).values() for part in parts)))[1:])
             yield InSample(batch, *joined)
 

@@ -72,7 +72,7 @@ class Search:
 
     def losses_of(self, problems: Array, masks: Array, by: str) -> Array:
         parts = slices(len(problems), candidates_at_once(*self.start.columns.shape[:2]))
-        return np.concatenate([self.losses(self.fit(problems[part], masks[part]), by) for part in parts])
+        return np.concatenate([self.losses(self.fit(problems[part], masks[part]), by) for part in progress(parts)])
 
     def every_subset(self) -> Iterator[Candidates]:
         """Each subset in which interactions have their main effects."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from tslm.arrays import Array, collapse, slices, spread_to
+from tslm.calls import progress
 from tslm.data.windows import Batch
 from tslm.models.fitted import Fitted
 from tslm.projection.future import Future, FutureSource
@@ -39,7 +40,7 @@ class Path(FutureSource):
 
     def unroll(self, predict: Callable[[Cells], Array]) -> None:
         """Fill in the unknown values, as many steps at a time as the shortest lag allows."""
-        for part in slices(self.batch.shape[1], min(self.lags)):
+        for part in progress(slices(self.batch.shape[1], min(self.lags))):
             columns = slice(part.start + self.reach, part.stop + self.reach)
             if (unknown := self.unknown[:, columns]).any():
                 centre = predict(Cells(self, self.batch.part(steps=part)))

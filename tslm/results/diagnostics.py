@@ -7,6 +7,7 @@ import numpy as np
 from tslm import limits
 from tslm.arguments import whole
 from tslm.arrays import Array, row_dots, spread_to
+from tslm.calls import progress
 from tslm.distributions import special
 from tslm.errors import TSLMError
 from tslm.lstsq.matrix import Matrix
@@ -35,7 +36,7 @@ def _autocorrelations(fitted: Fitted, most: int) -> tuple[Array, Array]:
         centred = (centred - (centred.sum(axis=1) / size)[:, None]) * known
         mean_square, weights = row_dots(centred, centred) / size, known.astype(float)
         complete = batch.consecutive and known.all()
-        for lag in range(1, most + 1):
+        for lag in progress(range(1, most + 1)):
             pairs = size - lag if complete else batch.lagged_dots(weights, lag)
             result[batch.ids, lag - 1] = autocorrelation(batch.lagged_dots(centred, lag), pairs, lag, mean_square)
     return result, sizes

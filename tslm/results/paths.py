@@ -1,5 +1,7 @@
 """The table of simulated paths."""
 
+import zlib
+
 import numpy as np
 import pandas as pd
 
@@ -10,8 +12,10 @@ from tslm.projection.simulate import Simulation
 from tslm.results.tables import Piece, assemble
 
 
-def paths(plan: Plan, method: Method) -> pd.DataFrame:
+def paths(plan: Plan, method: Method, partial: bool) -> pd.DataFrame:
     times = method.times
+    # The partitions of a larger fit get one seed, and must not all draw the same numbers.
+    place = zlib.crc32(plan.keys.describe(0).encode()) if partial and plan.keys.size else 0
     limits.check_rows(
         times * sum(int(each.future.asked.counts.sum()) for each in plan.targets), "Lower `times` or `h`."
     )
@@ -20,7 +24,7 @@ def paths(plan: Plan, method: Method) -> pd.DataFrame:
         part = forecast_part(target, plan.keys, Method())  # for its checks and warnings
         values = target.future.asked.blank(times)
         simulation = Simulation(
-            target.fitted, target.future, times, (method.seed, number), method.bootstrap, independent=True
+            target.fitted, target.future, times, (method.seed, number, place), method.bootstrap, independent=True
         )
         for rows, samples in simulation():
             values[rows] = samples

@@ -8,7 +8,7 @@ import numpy as np
 from tslm import limits
 from tslm.arrays import collapse
 from tslm.data.columns import Factor, missing_mark, values_of, with_values
-from tslm.errors import ColumnTypeError, FormulaError
+from tslm.errors import FormulaError
 from tslm.terms.arithmetic import add
 from tslm.terms.cells import Cells, Expression
 from tslm.terms.registry import register_term
@@ -38,7 +38,7 @@ def difference(cells: Cells, x: Expression, lag: Any = 1, differences: float = 1
 
 
 def _steps(cells: Cells, value: Any, name: str, least: int) -> int:
-    cells.calendar.require_regular("A lag", ColumnTypeError)
+    cells.calendar.require_regular("A lag")
     if isinstance(value, float) and value < 0:
         raise FormulaError("A lag cannot be negative: later values are not known. Put a lead in a column of the data.")
     steps = count(round(cells.calendar.steps_in(value)) if isinstance(value, str) else value, name, least)

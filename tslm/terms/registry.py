@@ -21,10 +21,7 @@ class Term:
     parameters: tuple[inspect.Parameter, ...]  # those that a formula passes
     takes_cells: bool
     unevaluated: frozenset[str]
-
-    @property
-    def built_in(self) -> bool:
-        return getattr(self.function, "__module__", "").startswith("tslm.terms.")
+    built_in: bool
 
     @property
     def usage(self) -> str:
@@ -88,10 +85,11 @@ def register_term(name: str, *aliases: str, learn: Callable[..., Any] | None = N
         unevaluated = frozenset(
             each.name for each in passed if getattr(each.annotation, "__name__", each.annotation) == "Expression"
         )
+        built_in = str(getattr(function, "__module__", "")).startswith("tslm.terms.")
         for each in (name, *aliases):
             if each in TERMS and TERMS[each].built_in:
                 raise TSLMError(f"`{each}` is a built-in term. Give yours another name.")
-            TERMS[each] = Term(each, function, learn, passed, "cells" in signature, unevaluated)
+            TERMS[each] = Term(each, function, learn, passed, "cells" in signature, unevaluated, built_in)
         return function
 
     return register

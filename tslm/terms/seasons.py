@@ -8,7 +8,7 @@ import numpy as np
 
 from tslm.arrays import Array
 from tslm.data.columns import Factor
-from tslm.errors import ColumnTypeError, FormulaError
+from tslm.errors import FormulaError
 from tslm.terms.cells import Cells
 from tslm.terms.registry import register_term
 from tslm.terms.values import Columns, check_columns, count, period_steps, several
@@ -94,7 +94,7 @@ def _waves(phases: Array, period: Fraction, waves: Waves) -> Array:
 
 def _period(cells: Cells, period: Any, what: str) -> Fraction:
     calendar = cells.calendar
-    calendar.require_regular(what, ColumnTypeError)
+    calendar.require_regular(what)
     steps = calendar.season[0] if period is None else period_steps(period, calendar)
     if period is None and steps < 2:
         raise FormulaError(

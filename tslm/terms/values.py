@@ -115,6 +115,7 @@ def one_column(value: Any) -> Any:
 
 def of_times(times: Times, function: Callable[[Array], Array]) -> Array:
     """A numeric function of local `datetime64` times, NaN where the time is missing."""
+    times.calendar.require_clock()
     absent = is_missing(times) if times.values.dtype.kind == "f" else None
     steps = times.values if absent is None else np.where(absent, 0, times.values).astype(np.int64)
     result = tabulate(lambda each: function(times.calendar.wall(each)).astype(float), steps)
