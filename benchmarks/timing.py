@@ -8,9 +8,9 @@ from typing import Any
 
 
 def best_time(call: Callable[[], Any], budget: float = 2.0) -> tuple[float, Any]:
-    """The shortest of as many runs as fit in `budget` seconds (three at least, unless one takes that long thrice)."""
+    """The shortest of as many runs as fit in `budget` seconds and two at least: the first is often slow."""
     times: list[float] = []
-    while not times or (sum(times) < budget * (3 if len(times) < 3 else 1) and len(times) < 300):
+    while len(times) < 2 or (sum(times) < budget and len(times) < 300):
         result = None  # freeing the last result is no part of the next run
         start = time.perf_counter()
         result = call()

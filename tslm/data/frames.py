@@ -22,10 +22,7 @@ class Coded:
     codes: Array
     levels: pd.Index
 
-    def __len__(self) -> int:
-        return len(self.codes)
-
-    def take(self, rows: Array) -> Any:
+    def __getitem__(self, rows: Array | slice) -> Any:
         return self.levels.array.take(self.codes[rows], allow_fill=True)
 
 
@@ -59,7 +56,7 @@ class Frame:
 
     def array(self, name: str) -> Any:
         column = self.held(name)
-        return column.take(np.arange(len(column))) if isinstance(column, Coded) else column
+        return column[:] if isinstance(column, Coded) else column
 
     def take(self, rows: Array) -> "Frame":
         return replace(self, pandas=self.pandas.iloc[rows])

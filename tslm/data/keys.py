@@ -1,5 +1,6 @@
 """The keys that tell series apart."""
 
+import functools
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from tslm.arguments import as_list
-from tslm.arrays import Array, run_starts
+from tslm.arrays import Array
 from tslm.data.frames import Coded
 from tslm.data.labels import check_lookalikes
 from tslm.errors import DataError, did_you_mean, listing
@@ -127,7 +128,7 @@ def find_series(columns: Mapping[str, Any], rows: int) -> tuple[Keys, Array | No
             ranks, distinct = _ranks(column.levels.array)
             ranks = np.append(ranks, -1)[column.codes if heads is None else column.codes[heads]]
         else:
-            ranks, distinct = _ranks(column if heads is None else column.take(heads))
+            ranks, distinct = _ranks(column if heads is None else column[heads])
         if ranks.min() < 0:
             raise DataError(
                 f"The key `{name}` is missing in some rows. Fill it in (`.ffill()` copies it down), or drop them."
@@ -141,34 +142,39 @@ def find_series(columns: Mapping[str, Any], rows: int) -> tuple[Keys, Array | No
         codes.append(ranks)
     series, firsts = number_groups(codes, len(codes[0]))
     first_rows = firsts if heads is None else heads[firsts]
-    return Keys({name: column.take(first_rows) for name, column in columns.items()}, len(firsts)), heads, series
+    return Keys({name: column[first_rows] for name, column in columns.items()}, len(firsts)), heads, series
 
 
 def _run_heads(columns: Sequence[Any], rows: int) -> Array | None:
-    plain = [_comparable(column) for column in columns]
+    plain = [
+        column.codes if isinstance(column, Coded | pd.Categorical) else getattr(column, "asi8", column)
+        for column in columns
+    ]
     try:
-        if rows > 4096 and len(_changes([column[:1024] for column in plain])) > 512:
+        if rows > 4096 and any(len(_changes(column[:256])) > 128 for column in plain):
             return None
-        return _changes(plain)
-    except TypeError:  # pd.NA among objects cannot be compared; the caller reports it
+        changes = functools.reduce(np.union1d, (_changes(column).astype(np.intp) for column in plain))
+    except TypeError:  # a missing key cannot be compared; the caller reports it
         return None
+    return np.concatenate([[0], changes + 1])
 
 
-def _comparable(column: Any) -> Any:
-    if isinstance(column, Coded | pd.Categorical):
-        return column.codes
-    return np.asarray(column) if isinstance(column, pd.arrays.NumpyExtensionArray) else column
+def _changes(column: Any) -> Array:
+    """The rows that the next row differs from. With text keys this is the largest cost of a big fit."""
+    if isinstance(column, pd.arrays.ArrowExtensionArray) and column.dtype.kind in "OU":
+        import pyarrow.compute as arrow
 
-
-def _changes(columns: Sequence[Any]) -> Array:
-    if all(isinstance(column, np.ndarray) for column in columns):
-        return run_starts(*columns)
-    changed = np.zeros(len(columns[0]), bool)
-    changed[0] = True
-    for column in columns:
-        differs = column[1:] != column[:-1]
-        changed[1:] |= differs if isinstance(differs, np.ndarray) else differs.to_numpy(bool, na_value=True)
-    return changed.nonzero()[0]
+        text = column.__arrow_array__()
+        if not text.null_count and len(text) > 1:
+            return arrow.indices_nonzero(arrow.not_equal(text[1:], text[:-1])).to_numpy()
+    values = np.asarray(column)
+    if values.dtype == object and len(values) > 1 and values[0] is values[1]:
+        # Repeats of a label are one object, whose address is quicker to compare.
+        addresses = np.frombuffer(np.ascontiguousarray(values).data, np.intp)
+        doubtful = (addresses[1:] != addresses[:-1]).nonzero()[0]
+        if len(doubtful) < len(values) // 4:
+            return doubtful[values[doubtful + 1] != values[doubtful]]
+    return (values[1:] != values[:-1]).nonzero()[0]
 
 
 def _ranks(values: Any) -> tuple[Array, Any]:

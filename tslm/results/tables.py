@@ -92,7 +92,12 @@ def joined(*parts: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> dict[str, A
 
 
 def frame_of(*parts: Mapping[str, Any]) -> pd.DataFrame:
-    return pd.DataFrame(joined(*parts), copy=False)
+    # pandas searches a wrapped numpy array for missing values as it unwraps it.
+    unwrapped = {
+        name: np.asarray(each) if type(each) is pd.arrays.NumpyExtensionArray else each
+        for name, each in joined(*parts).items()
+    }
+    return pd.DataFrame(unwrapped, copy=False)
 
 
 def _as_text(values: Array) -> Any:
