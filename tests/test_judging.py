@@ -215,3 +215,18 @@ def test_a_long_call_shows_progress_unless_turned_off(capsys, monkeypatch):
         monkeypatch.setattr(tslm.options, "progress", wanted)
         assert len(means(cross_validate(monthly(400), TSLM("y ~ trend()"), init=10))) == 391
         assert ("cross_validate" in capsys.readouterr().err) == wanted
+
+
+@pytest.mark.parametrize(
+    ("spoil", "message"),
+    [
+        (lambda scores: scores.drop(columns="RMSE"), "no column RMSE"),
+        (lambda scores: scores.drop(columns="id"), "lacks id"),
+        (lambda scores: pd.concat([scores, scores]), "several rows"),
+        (lambda scores: scores.assign(id="other"), "none of the fit's series"),
+    ],
+)
+def test_best_checks_its_scores(spoil, message):
+    fitted = model(panel(2), a=TSLM("y ~ x"), b=NAIVE("y"), key="id")
+    with pytest.raises(TSLMError, match=message):
+        fitted.best("RMSE", spoil(fitted.accuracy()))

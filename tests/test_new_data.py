@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import tslm
-from tests.helpers import close, fit, future, least_squares, means, monthly, one_warning, panel
+from tests.helpers import close, dated, fit, future, least_squares, means, monthly, one_warning, panel
 from tslm import TSLM, DataError, TSLMError, new_data, scenarios
 
 
@@ -201,3 +201,18 @@ def test_tables_run_by_scenario_series_model_and_time():
     assert table["id"].tolist() == (["s00"] * 4 + ["s01"] * 4) * 2
     assert table[".model"].tolist() == ["second", "second", "first", "first"] * 4
     close(table["50%"], table[".mean"])
+
+
+def test_times_in_another_zone_or_unit_are_the_same_instants():
+    data = dated(pd.date_range("2021-03-26", periods=100, freq="h", tz="Europe/Paris", unit="us"))
+    model, ahead = fit("y ~ trend() + hour()", data), new_data(data, 3).reset_index()
+    for times in (ahead["t"].dt.tz_convert("Asia/Tokyo"), ahead["t"].dt.as_unit("s"), ahead["t"].dt.tz_localize(None)):
+        pd.testing.assert_frame_equal(model.forecast(ahead.assign(t=times)).hilo(), model.forecast(h=3).hilo())
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "message"), [("flag", 2, "true or false"), ("x", pd.Timestamp("2020"), "times")]
+)
+def test_a_predictor_of_another_kind_is_an_error(column, value, message):
+    with pytest.raises(DataError, match=message):
+        fit("y ~ x + flag").forecast(scenarios("Plan", odd=future(monthly()).assign(**{column: value})))

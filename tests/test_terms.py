@@ -225,3 +225,20 @@ def test_time_as_a_predictor_is_rs_number():
     days = (data["t"].dt.start_time - pd.Timestamp("1970-01-01")).dt.days
     close(fit("y ~ t", data).tidy()["estimate"], least_squares([days], data["y"])[0])
     close(columns('I(t - yearmonth("2010 Mar"))', data).iloc[:3, 0], [-2, -1, 0])
+
+
+def test_keys_and_other_dates_inside_terms():
+    data = panel(2, ragged=False).assign(
+        due=lambda frame: frame["t"].dt.to_timestamp() + pd.to_timedelta(frame.index % 40, "D")
+    )
+    data.loc[3, "due"] = pd.NaT
+    found = fit('y ~ 0 + I(x * (id == "s01")) + day(due) + as.numeric(yearmonth(due) > t)', data).model_matrix()
+    close(found.iloc[:, 3], data["x"] * (data["id"] == "s01"))
+    close(found.iloc[:, 4], data["due"].dt.day)
+    close(found.iloc[:, 5].dropna(), (data["due"].dt.to_period("M") > data["t"]).drop(3))
+
+
+def test_a_failing_outside_function_is_placed_in_the_formula():
+    for formula in ("y ~ broken(x)", "y ~ december(kind)"):
+        with pytest.raises(FormulaError, match=r"(?s)failed with .*\^\^\^"):
+            fit(formula, env={"broken": lambda values: values.no_such_method()})

@@ -55,14 +55,16 @@ def new_data(data: Any, n: int | str = 1, *, index: Any = None, key: Any = None)
     return next_times(open_panel(data, index, key)[1], n)
 
 
-def scenarios(frames: Mapping[str, Any] | None = None, /, names_to: str = ".scenario", **named: Any) -> Scenarios:
+def scenarios(frames: Mapping[str, Any] | str | None = None, /, names_to: str = ".scenario", **named: Any) -> Scenarios:
     """Named futures for `forecast(new_data=...)`.
 
     Args:
-        frames: A dict of frames, for names with spaces.
+        frames: A dict of frames, for names with spaces. Text here is taken as `names_to`.
         names_to: The name of the column that holds the scenarios' names.
         **named: A frame for each scenario.
     """
+    if isinstance(frames, str):
+        frames, names_to = None, frames
     if not (frames is None or isinstance(frames, Mapping)) or not (frames or named):
         raise TSLMError("Each scenario needs a name and a frame: scenarios(High=frame, Low=other).")
     if not isinstance(names_to, str):

@@ -109,11 +109,8 @@ def forecast_accuracy(
     if len(names) > 1:
         errors[~_forecast_by_all(~np.isnan(errors), series, models, slots, steps)] = np.nan
 
-    extra = {
-        name: each_row(lambda part: part.ahead) if name == AHEAD else steps
-        for name in splits
-        if name in (AHEAD, training.time)
-    }
+    available = {AHEAD: each_row(lambda part: part.ahead), training.time: steps}
+    extra = {name: available[name] for name in splits if name in available}
     groups, firsts = number_groups(
         [series, models, *(pd.factorize(each, sort=True)[0] for each in extra.values())], len(slots)
     )
@@ -132,7 +129,7 @@ def forecast_accuracy(
         shown.take(slots[firsts]).columns,
         {MODEL: texts(names).take(models[firsts])},
         {
-            name: each[firsts] if name == AHEAD else training.calendar.times(each[firsts])
+            name: training.calendar.times(each[firsts]) if name == training.time else each[firsts]
             for name, each in extra.items()
         },
         {".type": texts(("Test",)).take(np.zeros(len(firsts), np.intp))},
