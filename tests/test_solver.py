@@ -8,7 +8,7 @@ import pytest
 
 from tests.helpers import close, dated, fit, future, monthly, numbers, one_warning, panel
 from tslm import DataError
-from tslm.data import windows
+from tslm.data import keys, windows
 from tslm.lstsq.matrix import Matrix
 from tslm.lstsq.reduce import extend
 from tslm.lstsq.solve import solve
@@ -116,6 +116,7 @@ def test_the_size_of_batches_and_blocks_changes_nothing(formula, options, monkey
         return [model.tidy(), model.glance(), model.augment(), model.forecast(future(data)).hilo()]
 
     whole = tables()
+    monkeypatch.setattr(keys, "_ROWS_A_THREAD", 70)
     for name, cells in [("_BATCH_CELLS", 200), ("_BATCH_NUMBERS", 800), ("_WORTH_A_BATCH", 100)]:
         monkeypatch.setattr(windows, name, cells)
     for cut, expected in zip(tables(), whole):

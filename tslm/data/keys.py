@@ -1,7 +1,9 @@
 """The keys that tell series apart."""
 
 import functools
+import os
 from collections.abc import Collection, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,10 +11,12 @@ import numpy as np
 import pandas as pd
 
 from tslm.arguments import as_list
-from tslm.arrays import Array
+from tslm.arrays import Array, slices
 from tslm.data.frames import Coded
 from tslm.data.labels import check_lookalikes
 from tslm.errors import DataError, did_you_mean, listing
+
+_ROWS_A_THREAD = 2**19
 
 
 @dataclass(frozen=True)
@@ -153,7 +157,7 @@ def _run_heads(columns: Sequence[Any], rows: int) -> Array | None:
     try:
         if rows > 4096 and any(len(_changes(column[:256])) > 128 for column in plain):
             return None
-        changes = functools.reduce(np.union1d, (_changes(column).astype(np.intp) for column in plain))
+        changes = functools.reduce(np.union1d, map(_changes, plain))
     except TypeError:  # a missing key cannot be compared; the caller reports it
         return None
     return np.concatenate([[0], changes + 1])
@@ -162,11 +166,9 @@ def _run_heads(columns: Sequence[Any], rows: int) -> Array | None:
 def _changes(column: Any) -> Array:
     """The rows that the next row differs from. With text keys this is the largest cost of a big fit."""
     if isinstance(column, pd.arrays.ArrowExtensionArray) and column.dtype.kind in "OU":
-        import pyarrow.compute as arrow
-
         text = column.__arrow_array__()
         if not text.null_count and len(text) > 1:
-            return arrow.indices_nonzero(arrow.not_equal(text[1:], text[:-1])).to_numpy()
+            return _arrow_changes(text)
     values = np.asarray(column)
     if values.dtype == object and len(values) > 1 and values[0] is values[1]:
         # Repeats of a label are one object, whose address is quicker to compare.
@@ -175,6 +177,20 @@ def _changes(column: Any) -> Array:
         if len(doubtful) < len(values) // 4:
             return doubtful[values[doubtful + 1] != values[doubtful]]
     return (values[1:] != values[:-1]).nonzero()[0]
+
+
+def _arrow_changes(text: Any) -> Array:
+    import pyarrow.compute as arrow
+
+    def within(part: slice) -> Array:
+        differs = arrow.not_equal(text[part.start + 1 : part.stop + 1], text[part])
+        return arrow.indices_nonzero(differs).to_numpy().astype(np.intp) + part.start
+
+    parts = slices(len(text) - 1, _ROWS_A_THREAD)
+    if len(parts) == 1:
+        return within(parts[0])
+    with ThreadPoolExecutor(min(len(parts), os.cpu_count() or 1)) as threads:  # Arrow releases the interpreter's lock
+        return np.concatenate(list(threads.map(within, parts)))
 
 
 def _ranks(values: Any) -> tuple[Array, Any]:
