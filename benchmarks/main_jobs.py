@@ -49,7 +49,7 @@ def memory(jobs: Sequence[str]) -> None:
         found = []
         for scale in (1, 10):
             job = make(scale)
-            elapsed, table = best_time(job.run)
+            elapsed, table = best_time(job.run, scale)  # as many runs at each size
             frames = [each for each in (job.data, job.future, table) if each is not None]
             found.append(
                 (elapsed, peak_megabytes(job.run), sum(each.memory_usage(deep=True).sum() for each in frames) / 1e6)

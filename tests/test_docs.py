@@ -27,7 +27,8 @@ def last_cells(name):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page):
+def test_examples_run(page, monkeypatch):
+    monkeypatch.chdir(ROOT)
     names, blocks = {}, re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
     assert blocks
     for block in blocks:
