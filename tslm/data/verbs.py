@@ -64,7 +64,7 @@ def scenarios(frames: Mapping[str, Any] | str | None = None, /, names_to: str = 
         **named: A frame for each scenario.
     """
     if isinstance(frames, str):
-        frames, names_to = None, frames
+        return scenarios(names_to=frames, **named)
     if not (frames is None or isinstance(frames, Mapping)) or not (frames or named):
         raise TSLMError("Each scenario needs a name and a frame: scenarios(High=frame, Low=other).")
     if not isinstance(names_to, str):
