@@ -142,6 +142,11 @@ def test_calendar_effects():
     assert daily.iloc[:, 0].to_numpy().nonzero()[0].tolist() == [3]  # the Melbourne Cup
 
 
+def test_a_holiday_covers_every_hour_of_its_day():
+    hours = pd.date_range("2021-07-13", periods=72, freq="h", tz="Europe/Paris")
+    close(columns('holiday("FR")', dated(hours)).iloc[:, 0], hours.day == 14)
+
+
 def test_parts_of_a_time_follow_the_local_clock():
     times = pd.date_range("2020-12-20", periods=3000, freq="h", tz="Europe/Paris")
     found = columns("year() + quarter(t) + month(t) + day(t) + wday(t) + hour(t) + yday(t) + isoweek(t)", dated(times))

@@ -16,7 +16,7 @@ import pandas as pd
 from tslm.arrays import Array, tabulate
 from tslm.data.durations import DAYS, YEAR, parse_duration
 from tslm.data.moments import Moment, moment
-from tslm.data.stamps import PER_SECOND, SECONDS_A_DAY, TimeType, past_nanoseconds
+from tslm.data.stamps import DAY, PER_SECOND, SECONDS_A_DAY, TimeType, month_end, past_nanoseconds
 from tslm.data.time_text import MONTHS
 from tslm.errors import DataError, TSLMError
 
@@ -71,13 +71,13 @@ class Calendar:
             return ticks if self.scale == (1, 0) else (ticks - self.scale[1]) // self.scale[0]
         days = self._days(ticks)
         if self.tick == "month" and self.day != 1:
-            last = self._days(ticks + 1) - 1
+            last = month_end(days)
             if self.day == FIRST_WEEKDAY:
                 days = np.busday_offset(days, 0, roll="forward")
             elif self.day == LAST_WEEKDAY:
                 days = np.busday_offset(last, 0, roll="backward")
             else:
-                days = np.minimum(days + (self.day - 1), last)
+                days = np.minimum(days + (self.day - 1) * DAY, last)
         if self.type.form == "date" and len(days) and days.max() > np.datetime64("9999-12-31"):
             raise DataError("Dates end in the year 9999, and these would go past it. Check the last time of the data.")
         if self.clock:
@@ -101,7 +101,7 @@ class Calendar:
         self.require_clock()
         if self.tick in PER_SECOND or self.tick == "weekday":
             days = self.wall(steps).astype("M8[D]")
-            return days, days + 1
+            return days, days + DAY
         start = steps * self.stride + (self.phase - self.lead)
         return self._days(start), self._days(start + (1 if self.tick == "year" else self.stride))
 

@@ -10,7 +10,7 @@ import pandas as pd
 from tslm.arrays import Array
 from tslm.calls import note
 from tslm.data.calendar import FIRST_WEEKDAY, LAST_WEEKDAY, Calendar
-from tslm.data.stamps import PER_SECOND, TimeType, typed_stamps
+from tslm.data.stamps import DAY, PER_SECOND, TimeType, month_end, typed_stamps, weekday
 from tslm.data.time_column import refuse_disguised_dates
 from tslm.errors import DataError
 
@@ -91,7 +91,7 @@ def _converted(calendar: Calendar, kind: TimeType, stamps: Array) -> tuple[Array
         wall, same_length = kind.wall(stamps), True
     if own.form == "period":
         steps = calendar.steps(pd.DatetimeIndex(wall.astype("M8[us]")).to_period(own.dtype.freq).asi8)
-        at_edge = (calendar.wall(steps) == wall) | (calendar.day_range(steps)[1] - 1 == wall) & (
+        at_edge = (calendar.wall(steps) == wall) | (calendar.day_range(steps)[1] - DAY == wall) & (
             calendar.tick not in PER_SECOND
         )
         return steps, at_edge & same_length
@@ -160,15 +160,15 @@ def _of_days(kind: TimeType, days: Array, clock: int, monthly: bool) -> Calendar
     ticks = days.view(np.int64)
     if monthly:
         months = days.astype("M8[M]")
-        starts, ends = months.astype("M8[D]"), (months + 1).astype("M8[D]") - 1
+        starts, ends = months.astype("M8[D]"), month_end(months)
         latest = int((days - starts).view(np.int64).max())
-        for day, expected in [(31, ends), (latest + 1, np.minimum(starts + latest, ends))]:
+        for day, expected in [(31, ends), (latest + 1, np.minimum(starts + latest * DAY, ends))]:
             if (days == expected).all():
                 return _strided(kind, "month", months.view(np.int64), day=day, clock=clock)
         for day, edge, roll in [(FIRST_WEEKDAY, starts, "forward"), (LAST_WEEKDAY, ends, "backward")]:
             if _stride(ticks) % 7 and (days == np.busday_offset(edge, 0, roll=roll)).all():  # type: ignore[call-overload]
                 return _strided(kind, "month", months.view(np.int64), day=day, clock=clock)
-    weekdays = np.bincount((ticks + 3) % 7, minlength=7)
+    weekdays = np.bincount(weekday(days), minlength=7)
     if weekdays[:5].all() and not weekdays[5:].any() and ticks[-1] - ticks[0] >= 18:
         return Calendar(kind, "weekday", clock=clock)
     return _strided(kind, "day", ticks, clock=clock)

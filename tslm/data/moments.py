@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from tslm.data.durations import MONTHS_IN
+from tslm.data.stamps import DAY, MONTH, weekday
 from tslm.data.time_text import parse_times, week_ordinal
 from tslm.errors import DataError
 
@@ -34,8 +35,8 @@ class Moment:
         """`count` of its own units later; seconds, for an instant."""
         text = f"{self.text} {count:+}"
         if self.unit in MONTHS_IN:
-            start = self.first.astype("M8[M]") + count * MONTHS_IN[self.unit]
-            return _between(start, start + MONTHS_IN[self.unit], self.unit, text)
+            start = self.first.astype("M8[M]") + count * MONTHS_IN[self.unit] * MONTH
+            return _between(start, start + MONTHS_IN[self.unit] * MONTH, self.unit, text)
         shift = np.timedelta64(count * {"week": 7 * 86_400, "day": 86_400}.get(self.unit, 1), "s")
         return Moment(
             self.first + shift, self.last + shift, self.unit, text, None if self.utc is None else self.utc + shift
@@ -46,12 +47,12 @@ class Moment:
         day = self.first.astype("M8[D]")
         if unit in MONTHS_IN:
             month = day.astype("M8[M]")
-            start = month - month.astype(np.int64) % MONTHS_IN[unit]
-            return _between(start, start + MONTHS_IN[unit], unit, self.text)
+            start = month - month.astype(np.int64) % MONTHS_IN[unit] * MONTH
+            return _between(start, start + MONTHS_IN[unit] * MONTH, unit, self.text)
         if unit == "week" and self.unit == "year":
             return moment(pd.Period(ordinal=week_ordinal(day.item().year, 1), freq="W"))
-        start = day - (day.astype(np.int64) + 3) % 7 if unit == "week" else day
-        return _between(start, start + (7 if unit == "week" else 1), unit, self.text)
+        start = day - weekday(day) * DAY if unit == "week" else day
+        return _between(start, start + (7 if unit == "week" else 1) * DAY, unit, self.text)
 
 
 def is_time(value: object) -> bool:
@@ -74,10 +75,10 @@ def moment(value: Any) -> Moment:
         utc = None if stamp.tz is None else stamp.to_datetime64().astype("M8[us]")
         return Moment(wall, wall, "instant", str(stamp).removesuffix(" 00:00:00"), utc)
     if type(value) is datetime.date:
-        return _between(np.datetime64(value), np.datetime64(value) + 1, "day", str(value))
+        return _between(np.datetime64(value), np.datetime64(value) + DAY, "day", str(value))
     if isinstance(value, numbers.Real) and 1000 <= (year := float(value)) <= 9999 and year.is_integer():
         start = np.datetime64(int(year) - 1970, "Y")
-        return _between(start, start + 1, "year", f"{year:.0f}")
+        return _between(start, start + 12 * MONTH, "year", f"{year:.0f}")
     raise DataError(f'{value!r} is not a time. Write one as text, such as "2004 Q1", "2004 Jan" or "2004-01-31".')
 
 

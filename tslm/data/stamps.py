@@ -11,6 +11,17 @@ from tslm.errors import DataError
 
 PER_SECOND = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 SECONDS_A_DAY = 86_400
+DAY, MONTH = np.timedelta64(1, "D"), np.timedelta64(1, "M")
+
+
+def weekday(wall: Any) -> Any:
+    """0 for Monday."""
+    return (wall.astype("M8[D]").astype(np.int64) + 3) % 7
+
+
+def month_end(wall: Array) -> Array:
+    """The last day of each time's month."""
+    return (wall.astype("M8[M]") + MONTH).astype("M8[D]") - DAY
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from tslm.arrays import Array
 from tslm.data.frames import Coded
-from tslm.data.stamps import DATES, NUMBERS, Stamps, typed_stamps
+from tslm.data.stamps import DATES, DAY, NUMBERS, Stamps, typed_stamps
 from tslm.data.time_text import parse_times
 from tslm.errors import DataError
 
@@ -107,8 +107,8 @@ def refuse_disguised_dates(values: Array, name: str) -> None:
             )
     gaps = np.diff(values)
     if values[-1] < 80_000 and len(np.unique(gaps)) > 1 and gaps.min() >= 28:
-        dates = np.datetime64("1899-12-30") + values
-        if any((days == days.astype("M8[M]")).all() for days in (dates, dates + 1)):
+        dates = np.datetime64("1899-12-30") + values * DAY
+        if any((days == days.astype("M8[M]")).all() for days in (dates, dates + DAY)):
             raise _disguised(name, values, f'pandas.to_datetime(frame["{name}"], unit="D", origin="1899-12-30")')
 
 

@@ -15,6 +15,7 @@ from tslm.arrays import Array
 from tslm.calls import note
 from tslm.data.calendar import Calendar
 from tslm.data.keys import Keys
+from tslm.data.stamps import weekday
 from tslm.data.time_text import MONTHS
 from tslm.errors import TSLMError
 from tslm.models.fitted import Fitted
@@ -164,7 +165,7 @@ def _seasons(calendar: Calendar, steps: Array) -> tuple[Array, Sequence[str], st
     if calendar.season[1] == "week":
         days = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
         return (
-            (wall.astype("M8[D]").astype(int) + 3) % 7,
+            weekday(wall),
             days[: 5 if calendar.tick == "weekday" else 7],
             "Day of the week",
         )

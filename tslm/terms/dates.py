@@ -12,7 +12,7 @@ from tslm.data.calendar import Calendar
 from tslm.data.columns import Factor, Times
 from tslm.data.inference import calendar_of_type
 from tslm.data.moments import Moment, moment, parse_moment
-from tslm.data.stamps import DATES, TimeType
+from tslm.data.stamps import DATES, DAY, TimeType, month_end, weekday
 from tslm.data.time_text import MONTHS
 from tslm.errors import FormulaError, TSLMError
 from tslm.formula.deparse import format_number
@@ -120,17 +120,12 @@ def _since(wall: Array, unit: str, start: str) -> Array:
     return (wall.astype(f"M8[{unit}]") - wall.astype(f"M8[{start}]")).view(np.int64)
 
 
-def _weekday(wall: Array) -> Array:
-    """0 for Monday."""
-    return (wall.astype("M8[D]").view(np.int64) + 3) % 7
-
-
 def _month_length(wall: Array) -> Array:
-    return _since((wall.astype("M8[M]") + 1).astype("M8[D]") - 1, "D", "M") + 1
+    return _since(month_end(wall), "D", "M") + 1
 
 
 def _iso_week(wall: Array) -> Array:
-    return _since(wall.astype("M8[D]") + (3 - _weekday(wall)), "D", "Y") // 7 + 1
+    return _since(wall.astype("M8[D]") + (3 - weekday(wall)) * DAY, "D", "Y") // 7 + 1
 
 
 def _register_part(names: tuple[str, ...], function: Callable[[Array], Array], meaning: str) -> None:
@@ -163,7 +158,7 @@ def month(cells: Cells, x: Any = None, label: bool = False, abbr: bool = True) -
 def wday(cells: Cells, x: Any = None, label: bool = False, abbr: bool = True, week_start: float = 7) -> Any:
     """The day of the week: 1 for Sunday, or for Monday with `week_start = 1`. With `label = TRUE`, a factor."""
     start = (count(week_start, "week_start") - 1) % 7
-    found = _part(cells, x, lambda wall: (_weekday(wall) - start) % 7 + 1)
+    found = _part(cells, x, lambda wall: (weekday(wall) - start) % 7 + 1)
     return _labelled(found, _WEEKDAYS[start:] + _WEEKDAYS[:start], abbr) if flag(label, "label") else found
 
 
