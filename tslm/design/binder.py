@@ -123,7 +123,7 @@ class Binder:
         folds = all(isinstance(each, Constant) for each in (*call.unnamed, *arguments.values()))
         if term.learn is not None:
             given = [*call.unnamed, *(arguments[each.name] for each in term.parameters if each.name in arguments)]
-            if given and isinstance(given[0], Constant):
+            if given and not varies(given[0].evaluate(self.probe())):
                 raise self.error(f"{term.name}() needs a column.", node)
             return self._taught(replace(call, label=deparse(node)))
         if folds and term.built_in and ("x" in arguments or not term.takes_cells):
