@@ -125,3 +125,9 @@ def test_mistakes_are_reported(data, tmp_path):
     lookalike = pd.concat([data, data.tail(1).assign(id="S00 ")])
     with pytest.raises(DataError, match="differ only in case"):
         TSLM("y ~ x").fit(dd.from_pandas(lookalike.reset_index(drop=True), 4), key="id").tidy().compute()
+
+
+def test_levels_that_look_alike_in_different_partitions(data, tmp_path):
+    rows = data.sort_values("id").assign(kind=lambda frame: np.where(frame["id"] == "s06", "open ", "Open"))
+    with pytest.raises(DataError, match="differ only in case"):
+        TSLM("y ~ kind").fit(stored(rows, tmp_path, 40), key="id")

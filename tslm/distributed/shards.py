@@ -13,7 +13,7 @@ import pandas as pd
 from tslm.calls import collecting
 from tslm.data.frames import Frame, open_frame
 from tslm.data.inference import infer_calendar
-from tslm.data.labels import squashed
+from tslm.data.labels import check_lookalikes, squashed
 from tslm.data.time_column import read_times
 from tslm.data.windows import Windows
 from tslm.design.binder import merge_levels
@@ -134,9 +134,10 @@ def shard(data: Any, index: Any, key: Any, specs: Mapping[str, Spec]) -> tuple[A
     if _levels(None, reader, specs, schema, terms):
         found = on_each(functools.partial(_levels, reader=reader, specs=specs, schema=schema, terms=terms), frame)
         for label in {label for part in found for label in part}:
-            schema.levels[label] = merge_levels(
-                (each, each.levels) for part in found for each in part.get(label, [])
-            ).levels
+            merged = merge_levels((each, each.levels) for part in found for each in part.get(label, []))
+            if all(isinstance(level, str) for level in merged.levels):  # each spelling may have a partition to itself
+                check_lookalikes(merged.levels, label, bool(merged.order))
+            schema.levels[label] = merged.levels
     return frame, reader, schema
 
 
