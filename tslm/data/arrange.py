@@ -87,8 +87,7 @@ def _timed_rows(frame: Frame) -> tuple[Frame, Stamps]:
             if filled.any():
                 raise DataError(
                     f"Row {stamps.missing.nonzero()[0][filled.argmax()]} (counting from 0) has no `{frame.time}` "
-                    "but has "
-                    f"{name}={values[filled].iloc[0]}. Give it a time, "
+                    f"but has {name}={values[filled].iloc[0]}. Give it a time, "
                     f"or drop it with `.dropna(subset=[{frame.time!r}])`."
                 )
         if not stamps.missing.all():

@@ -57,6 +57,10 @@ class Frame:
         column = self.held(name)
         return column[:] if isinstance(column, Coded) else column
 
+    def label(self, name: str) -> Any:
+        """The column's label in pandas, which need not be text."""
+        return self.columns.get(name, name)
+
     def take(self, rows: Array) -> "Frame":
         return replace(self, pandas=self.pandas.iloc[rows])
 

@@ -42,9 +42,8 @@ def infer_calendar(kind: TimeType, stamps: Array, name: str, freq: Any = None) -
         widest, closest = (" to ".join(calendar.labels(steps[at : at + 2])) for at in (gaps.argmax(), gaps.argmin()))
         facts = (
             f"only {100 * share:.2g}% of the steps of {calendar.describe()} in `{name}` are occupied (the widest "
-            "gap is "
-            f"{widest}, the narrowest {closest}). Mend any stray time, or round the times with `.dt.round()` or "
-            "`.dt.to_period()`."
+            f"gap is {widest}, the narrowest {closest}). Mend any stray time, or round the times with "
+            "`.dt.round()` or `.dt.to_period()`."
         )
         if share < _REGULAR_SHARE:
             calendar = replace(calendar, irregular=facts)

@@ -82,7 +82,6 @@ def not_numbers(labels: Sequence[str], column: str) -> DataError:
     culprit = next((label for label in labels if not re.fullmatch(r"-?\d*\.?\d+", label)), labels[0])
     return ColumnTypeError(
         f"`{column}` holds numbers as text, such as {culprit!r}. Read the file with read_csv's `thousands=`, "
-        "`decimal=` "
-        "or `na_values=`, or convert the column with pandas.to_numeric. If categories are meant, "
+        "`decimal=` or `na_values=`, or convert the column with pandas.to_numeric. If categories are meant, "
         f"write factor({column})."
     )

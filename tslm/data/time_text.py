@@ -13,6 +13,7 @@ import pandas as pd
 from tslm.data.stamps import NUMBERS, Stamps, TimeType, typed_stamps
 from tslm.errors import DataError
 
+WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 MONTHS = (
     *("January", "February", "March", "April", "May", "June"),
     *("July", "August", "September", "October", "November", "December"),

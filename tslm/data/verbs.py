@@ -105,7 +105,7 @@ def fill_gaps(data: Any, end: Any = None, *, index: Any = None, key: Any = None,
     rows = arranged.rows_in_frame(panel.rows_at(series, steps))
     filled = pd.DataFrame(index=time_index(panel, panel.keys, whole.counts, steps))
     for name in measured:
-        filled[_label(arranged, name)] = _with_gaps(arranged.frame.array(name), rows, values.get(name))
+        filled[arranged.frame.label(name)] = _with_gaps(arranged.frame.array(name), rows, values.get(name))
     return filled
 
 
@@ -165,10 +165,6 @@ def time_index(panel: Panel, keys: Keys, counts: Array, steps: Array) -> pd.Inde
         names=[*keys.columns, panel.time],
         verify_integrity=False,
     )
-
-
-def _label(arranged: Arrangement, name: str) -> Any:
-    return arranged.frame.columns.get(name, name)
 
 
 def _with_gaps(column: Any, rows: Array, fill: Any) -> Any:

@@ -18,6 +18,7 @@ from tslm.data.panel import Panel
 
 _BATCH_CELLS = 2**19
 _BATCH_NUMBERS = 2**22  # cells times the columns of a design
+_UNCUT_NUMBERS = 3 * _BATCH_NUMBERS  # up to here, a batch is one block
 _WORTH_A_BATCH = 2**14  # cells whose work outweighs the fixed cost of a batch
 _PADDING = 3  # how many times longer than its longest window a shared grid may be
 
@@ -168,14 +169,14 @@ class Batch:
     def blocks(self, width: int) -> list["Batch"]:
         """The batch cut along time, so that memory does not grow with a long series' rows times its columns."""
         count, length = self.shape
-        if count * length * width <= _PADDING * _BATCH_NUMBERS:
+        if count * length * width <= _UNCUT_NUMBERS:
             return [self]
         return [self.part(steps=part) for part in slices(length, max(_BATCH_CELLS // (count * width), 4 * width))]
 
     def earlier(self, values: Array, lag: int, fill: float = np.nan) -> Array:
         """Values on this grid, `lag` steps back in time."""
-        shifted = np.full(values.shape, fill, float)
         if self.consecutive:
+            shifted = np.full(values.shape, fill, float)
             shifted[..., lag:] = values[..., : max(values.shape[-1] - lag, 0)]
             return shifted
         steps = spread_to(self.steps, self.shape)

@@ -2,7 +2,8 @@
 
 import math
 import numbers
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
@@ -42,6 +43,14 @@ class Binder:
 
     def error(self, message: str, node: Node) -> FormulaError:
         return FormulaError(message).at(self.text, node.span)
+
+    @contextmanager
+    def errors_at(self, node: Node) -> Iterator[None]:
+        """Makes a FormulaError raised within point at `node`."""
+        try:
+            yield
+        except FormulaError as error:
+            raise error.at(self.text, node.span) from None
 
     def bind(self, node: Node) -> Expression:
         if isinstance(node, Parentheses):
@@ -86,10 +95,8 @@ class Binder:
         return TERMS[name]
 
     def matched(self, call: Call, term: Term) -> tuple[list[Node], dict[str, Node]]:
-        try:
+        with self.errors_at(call):
             return term.match([(argument.name, argument.value) for argument in call.arguments])
-        except FormulaError as error:
-            raise error.at(self.text, call.span) from None
 
     def levelled(self, expression: Expression, node: Node, probed: Factor) -> Expression:
         """Categories with the levels that the training data have."""

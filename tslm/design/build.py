@@ -15,7 +15,6 @@ from tslm.design.design import INTERCEPT, Design, ModelTerm, Variable, kind_of
 from tslm.design.expressions import ReadResponse
 from tslm.design.history import History
 from tslm.design.response import bind_response
-from tslm.errors import FormulaError
 from tslm.formula.algebra import Terms, expand
 from tslm.formula.deparse import deparse
 from tslm.formula.nodes import Formula, Node, bare
@@ -87,13 +86,11 @@ def _variable(binder: Binder, node: Node, label: str, plain: bool = False) -> Va
             "This is a constant, not a column. A predictor must be in the data; `env` is for settings.", node
         )
     names: tuple[str | CountedName, ...] = ("",)
-    try:
+    with binder.errors_at(node):
         if plain:
             value = numbers(one_column(value))
         elif isinstance(value, Factor) and value.column and not value.order and numbers_as_text(value.labels):
             raise not_numbers(value.labels, value.column)
-    except FormulaError as error:
-        raise error.at(binder.text, node.span) from None
     if isinstance(value, Factor):
         expression = binder.levelled(expression, node, value)
         names = value.levels if value.complete else expression.evaluate(binder.probe()).levels

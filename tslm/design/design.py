@@ -55,6 +55,12 @@ class Evaluation:
     broken: dict[int, Array]  # by variable, if it is infinite or undefined anywhere
     log: Log
 
+    def predict(self, coefficients: Array) -> Array:
+        values = self.matrix.times(coefficients)
+        if self.offset is not None:
+            values += self.offset
+        return values
+
     def unusable(self, besides: int | None = None) -> Array | None:
         return any_of(mask for number, mask in (*self.missing.items(), *self.broken.items()) if number != besides)
 

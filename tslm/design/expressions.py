@@ -12,7 +12,7 @@ from tslm.data.columns import Factor, Logical, Times, is_missing, read_column, v
 from tslm.errors import ColumnTypeError, DataError, FormulaError, Span, TSLMError
 from tslm.terms.cells import RESPONSE, Cells, Expression
 from tslm.terms.registry import Term
-from tslm.terms.values import Columns, check_columns, numbers, of_times, one_column, stack, varies
+from tslm.terms.values import Columns, check_columns, numbers, one_column, stack, varies, wall_microseconds
 
 NEW_LEVEL = -2
 
@@ -114,8 +114,7 @@ class Outside:
         return replace(column, column="") if isinstance(column, Factor) else column
 
     def call(self, values: list[Any]) -> Any:
-        plain = [int(value) if isinstance(value, float) and value.is_integer() else value for value in values]
-        pairs = [(name, value) for (name, _), value in zip(self.arguments, plain)]
+        pairs = [(name, _int_if_whole(value)) for (name, _), value in zip(self.arguments, values)]
         try:
             return self.function(
                 *(value for name, value in pairs if name is None), **{n: v for n, v in pairs if n is not None}
@@ -174,10 +173,14 @@ def _log_undefined(cells: Cells, value: Array | Columns, arguments: list[Any]) -
         cells.log.undefined.append(np.logical_or.reduce(made) if made.ndim == 3 else made)
 
 
+def _int_if_whole(value: Any) -> Any:
+    """A formula's numbers are all floats, but Python functions expect a count to be an int."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def _flat(value: Any, shape: tuple[int, ...]) -> Any:
     if isinstance(value, Times):
-        micro = spread_to(of_times(value, lambda wall: wall.astype("M8[us]").view(np.int64)), shape).ravel()
-        return pd.DatetimeIndex(micro.astype("M8[us]"))
+        return pd.DatetimeIndex(spread_to(wall_microseconds(value), shape).ravel().astype("M8[us]"))
     flat = spread_to(values_of(value), shape).flatten()
     if isinstance(value, Factor):
         return np.array([*value.levels, None], object)[np.maximum(flat, -1)]
@@ -186,9 +189,7 @@ def _flat(value: Any, shape: tuple[int, ...]) -> Any:
 
 def _users_term(term: Term, cells: Cells, unnamed: list[Any], named: dict[str, Any]) -> Any:
     def plain(value: Any) -> Any:
-        if isinstance(value, float) and value.is_integer():
-            return int(value)
-        return numbers(value) if isinstance(value, Logical) else value
+        return numbers(value) if isinstance(value, Logical) else _int_if_whole(value)
 
     result = term.function(*map(plain, unnamed), **{name: plain(value) for name, value in named.items()})
     if isinstance(result, Mapping):

@@ -23,7 +23,7 @@ def plain_history(panel: Panel) -> History:
     return History(schema_of(panel), Memory(panel.first, {}), Windows.whole(panel), None)
 
 
-def on_rows(expression: Expression, history: History) -> Array:
+def evaluate_rows(expression: Expression, history: History) -> Array:
     """A numeric expression as a long array of the windows' rows."""
     long = history.windows.blank()
     for cells in history.all_cells():
@@ -39,10 +39,8 @@ def measure(frame: Frame, text: Any) -> tuple[Windows, Array]:
     history = plain_history(build_panel(arrange(frame), [name for name in frame.measured if name in node.names]))
     binder = Binder(str(text), {}, history, frame.names)
     expression = binder.bind(node)
-    try:
+    with binder.errors_at(node):
         if not varies(value := expression.evaluate(binder.probe())):
             raise FormulaError("A column, or an expression of columns, is needed here.")
         numbers(one_column(value))
-    except FormulaError as error:
-        raise error.at(binder.text, node.span) from None
-    return history.windows, on_rows(expression, history)
+    return history.windows, evaluate_rows(expression, history)

@@ -99,10 +99,8 @@ def bind_response(binder: Binder, written: Node) -> Response:
         )
     if binder.history.memory.learned:
         raise binder.error("The response cannot use a summary of the training data. Pass the number in `env`.", node)
-    try:
+    with binder.errors_at(node):
         numbers(one_column(value))
-    except FormulaError as error:
-        raise error.at(binder.text, node.span) from None
     name = node.name if isinstance(node, Name) else deparse(node)
     response = Response(name, node, expression, Chain(tuple(steps)), deparse(bare(written)), columns)
     _check_inverses(binder, response, written)
@@ -117,7 +115,7 @@ def _peel(binder: Binder, node: Node) -> tuple[Node, list[Step]] | None:
     bound = [binder.bind(each) for each in operands]
     values = {id(each): value.value for each, value in zip(operands, bound) if isinstance(value, Constant)}
     varying = [each for each in operands if id(each) not in values]
-    try:
+    with binder.errors_at(node):
         if isinstance(node, Sum) and values and varying:
             return _peel_sum(node, values)
         if len(varying) != 1:
@@ -125,8 +123,6 @@ def _peel(binder: Binder, node: Node) -> tuple[Node, list[Step]] | None:
         if isinstance(node, Binary) and (rule := _OPERATORS.get((node.operator, varying[0] is node.left))):
             return varying[0], rule(*values.values())
         return _peel_call(binder, node, varying[0], values) if isinstance(node, Call) else None
-    except FormulaError as error:
-        raise error.at(binder.text, node.span) from None
 
 
 def _peel_sum(node: Sum, values: dict[int, Any]) -> tuple[Node, list[Step]]:

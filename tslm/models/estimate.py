@@ -45,6 +45,9 @@ class Estimate:
     def ok(self) -> Array:
         return self.which > 0
 
+    def selected_in(self, windows: Array) -> Array | None:
+        return None if self.selected is None else self.selected[windows]
+
     def take(self, windows: Array) -> "Estimate":
         return replace(
             self,
@@ -53,7 +56,7 @@ class Estimate:
             reasons=self.reasons[windows],
             which=self.which[windows],
             support=self.support.take(windows),
-            selected=None if self.selected is None else self.selected[windows],
+            selected=self.selected_in(windows),
             trace=None if self.trace is None else self.trace[windows],
         )
 
@@ -139,6 +142,7 @@ def _reduce(design: Design, blocks: _Blocks, result: Estimate) -> tuple[Triangle
             target = target - level[:, None]
         triangles = extend(triangles, sample.evaluation.matrix, target, sample.weights())
         result["n"][ids] += sample.sum_used()
+        # A sum of hashed steps tells whether two models used the same rows. 20 bits keep it exact as a float.
         result["fingerprint"][ids] += sample.sum_used((sample.batch.steps**2 * 40503 & 0xFFFFF).astype(float))
         if sample.evaluation.weights is not None:
             result["log_weights"][ids] += sample.sum_used(np.log(sample.evaluation.weights))

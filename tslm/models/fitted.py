@@ -86,13 +86,11 @@ class Fitted:
 
     def values_on(self, sample: Sample, leverage: bool = False) -> InSample:
         batch, evaluation, found = sample.batch, sample.evaluation, self.estimate
-        fitted = evaluation.matrix.times(found.coefficients[batch.ids])
-        if evaluation.offset is not None:
-            fitted += evaluation.offset
+        fitted = evaluation.predict(found.coefficients[batch.ids])
         if sample.observed is not None:
             np.copyto(fitted, np.nan, where=~sample.observed)
         if self.estimated_on is not None:
-            selected = None if found.selected is None else found.selected[batch.ids]
+            selected = found.selected_in(batch.ids)
             for _, unseen in found.support.unseen_cells(self.design, evaluation, batch.ids, selected):
                 fitted[unseen] = np.nan
         ones = np.ones((1, batch.shape[1]))

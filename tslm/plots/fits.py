@@ -16,7 +16,7 @@ from tslm.calls import note
 from tslm.data.calendar import Calendar
 from tslm.data.keys import Keys
 from tslm.data.stamps import weekday
-from tslm.data.time_text import MONTHS
+from tslm.data.time_text import MONTHS, WEEKDAYS
 from tslm.errors import TSLMError
 from tslm.models.fitted import Fitted
 from tslm.plots.canvas import INK, MOST_SERIES, PLAIN, Canvas, draw_line, draw_points, series_label, style, times_of
@@ -163,12 +163,8 @@ def _seasons(calendar: Calendar, steps: Array) -> tuple[Array, Sequence[str], st
             "Hour of the day",
         )
     if calendar.season[1] == "week":
-        days = ("Mon", "Tue", "Wed", "Thu", "Fri", "Sat", "Sun")
-        return (
-            weekday(wall),
-            days[: 5 if calendar.tick == "weekday" else 7],
-            "Day of the week",
-        )
+        days = WEEKDAYS[: 5 if calendar.tick == "weekday" else 7]
+        return weekday(wall), [name[:3] for name in days], "Day of the week"
     if calendar.tick == "month" and length == 12:
         return steps % 12, [name[:3] for name in MONTHS], "Month"
     quarterly = calendar.tick == "month" and length == 4

@@ -34,7 +34,7 @@ class Findings:
 
     def inspect(self, outlook: Outlook) -> None:
         design, found, batch, evaluation = self.fitted.design, self.fitted.estimate, outlook.batch, outlook.evaluation
-        selected = None if found.selected is None else found.selected[batch.ids]
+        selected = found.selected_in(batch.ids)
         if not self.future.observed:
             refuse_new_levels(evaluation, batch)
         for number, mask in (*evaluation.missing.items(), *evaluation.broken.items()):

@@ -114,11 +114,9 @@ def _check_size(steps: int, width: int) -> None:
 
 def _predict(fitted: Fitted, cells: Cells) -> tuple[Array, Evaluation]:
     ids, found = cells.batch.ids, fitted.estimate
-    selected = None if found.selected is None else found.selected[ids]
+    selected = found.selected_in(ids)
     evaluation = fitted.design.evaluate(cells, selected)
-    centre = evaluation.matrix.times(found.coefficients[ids])
-    if evaluation.offset is not None:
-        centre += evaluation.offset
+    centre = evaluation.predict(found.coefficients[ids])
     unseen = [mask for _, mask in found.support.unseen_cells(fitted.design, evaluation, ids, selected)]
     unusable = evaluation.unusable(besides=fitted.design.weights)
     if (blank := any_of(unseen if unusable is None else [unusable, *unseen])) is not None:

@@ -64,7 +64,8 @@ def forecast_part(target: Target, keys: Keys, method: Method) -> Part:
     for outlook in project(fitted, future):
         findings.inspect(outlook)
         asked.store(centre, outlook.batch, outlook.centre)
-        asked.store(sd, outlook.batch, outlook.sd())
+        if not method.bootstrap:
+            asked.store(sd, outlook.batch, outlook.sd())
     findings.report()
     distribution: Distribution
     if method.bootstrap:

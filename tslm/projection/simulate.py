@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tslm.arrays import Array, offsets_of, run_starts, slices
+from tslm.arrays import Array, collapse, offsets_of, run_starts, slices
 from tslm.calls import progress
 from tslm.distributions import special
 from tslm.models.fitted import Fitted
@@ -67,12 +67,12 @@ class Simulation:
 
     def _paths(self, outlook: Outlook, draws: tuple[Array, ...], pool: "_Residuals | None") -> Array:
         of_variance, of_coefficients, noise = draws
-        ids, which = outlook.batch.ids, outlook.which
+        ids = outlook.batch.ids
         if pool is not None:
             noise = pool.pick(ids, noise)
         if outlook.evaluation.weights is not None:
             noise = noise * np.sqrt(outlook.noise)[..., None]
-        spreads = outlook.spreads[which[:1] if which.min() == which.max() else which]
+        spreads = outlook.spreads[collapse(outlook.which)]
         errors = (outlook.rows @ spreads) @ of_coefficients + propagate(noise, outlook.feedback)
         scale = outlook.sigma
         if self.student:
@@ -106,6 +106,5 @@ class _Residuals:
         self.values, self.offsets = np.append(long[~np.isnan(long)], np.nan), offsets_of(self.counts)
 
     def pick(self, ids: Array, uniform: Array) -> Array:
-        counts = self.counts[ids, None, None]
-        positions = (uniform * (counts[:1] if counts.min() == counts.max() else counts)).astype(np.intp)
+        positions = (uniform * collapse(self.counts[ids, None, None])).astype(np.intp)
         return self.values.take(positions + self.offsets[ids, None, None])

@@ -116,10 +116,11 @@ def forecast_accuracy(
     )
     order = groups.argsort(kind="stable")
     counts = run_lengths(run_starts(groups[order]), len(order))
-    first_forecast = each_row(lambda part: part.future.asked.first.repeat(part.counts))[firsts]
-    responses = each_row(lambda part: list(seen.values).index(part.fitted.design.response.name))[firsts]
-    scales = _scales_before(seen, responses, seen.series[slots[firsts]], first_forecast)
-    if parts[0].sums is not None:  # the scale is one step's, and says nothing about a total
+    if parts[0].sums is None:
+        first_forecast = each_row(lambda part: part.future.asked.first.repeat(part.counts))[firsts]
+        responses = each_row(lambda part: list(seen.values).index(part.fitted.design.response.name))[firsts]
+        scales = _scales_before(seen, responses, seen.series[slots[firsts]], first_forecast)
+    else:  # the scale is one step's, and says nothing about a total
         scales = (np.full(len(firsts), np.nan),) * 2
     found = _point_measures(errors[order], actual[order], steps[order], counts, scales)
     for name in (name for name in wanted if name in INTERVAL_MEASURES):

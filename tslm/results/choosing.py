@@ -58,8 +58,8 @@ def _by_criterion(keys: Keys, models: Sequence[Fitted], by: str) -> Array:
         one, other = (models[int(pick(rows[:, series]))].name for pick in (np.nanargmin, np.nanargmax))
         raise TSLMError(
             f"{by} cannot compare {one} with {other}: they were fitted to different rows{keys.naming(series)}, "
-            "because of "
-            f"lags or missing values. Make the response missing in the rows that either lacks. {_USE_BACKTEST}"
+            "because of lags or missing values. Make the response missing in the rows that either lacks. "
+            f"{_USE_BACKTEST}"
         )
     return losses
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from tslm import limits
 from tslm.arguments import whole
-from tslm.arrays import Array, row_dots, spread_to
+from tslm.arrays import Array, collapse, row_dots, spread_to
 from tslm.calls import progress
 from tslm.distributions import special
 from tslm.errors import TSLMError
@@ -109,8 +109,7 @@ def newey_west_variances(fitted: Fitted, lags: Array) -> Array:
     found, result = fitted.estimate, np.full((len(fitted), fitted.design.width), np.nan)
     for batch in fitted.batches():
         sample = fitted.sample(batch)
-        values, which = fitted.values_on(sample), found.which[batch.ids]
-        roots = found.roots[which[:1] if which.min() == which.max() else which]
+        values, roots = fitted.values_on(sample), found.roots[collapse(found.which[batch.ids])]
         # What each row's error does to each coefficient, as (column, window, time).
         pull = ((sample.evaluation.matrix.dense() @ roots) @ roots.swapaxes(1, 2)).transpose(2, 0, 1)
         pull = np.multiply(pull, np.nan_to_num(values.innovations) * values.precision * values.decay, order="C")

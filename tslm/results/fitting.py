@@ -151,5 +151,5 @@ def interpolate(keys: Keys, models: Sequence[Fitted], data: Any, partial: bool) 
         findings.report()
     filled = as_tsibble(arranged, everything, arranged.keys)
     if absent.any():
-        filled[arranged.frame.columns.get(name, name)] = values
+        filled[arranged.frame.label(name)] = values
     return filled

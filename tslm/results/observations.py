@@ -11,7 +11,7 @@ from tslm.data.frames import open_later_frame
 from tslm.data.keys import Keys
 from tslm.data.panel import build_panel
 from tslm.data.verbs import ID
-from tslm.design.measure import on_rows, plain_history
+from tslm.design.measure import evaluate_rows, plain_history
 from tslm.errors import DataError, did_you_mean
 from tslm.projection.parts import Part
 from tslm.projection.plan import conformed
@@ -36,7 +36,7 @@ class Observations:
             raise DataError(f"The data have none of the forecast's series, such as {keys.describe(0)}. Check the keys.")
         history = plain_history(panel)
         self.windows = history.windows
-        self.values = {name: on_rows(response.expression, history) for name, response in responses.items()}
+        self.values = {name: evaluate_rows(response.expression, history) for name, response in responses.items()}
 
     def actual(self, part: Part) -> Array:
         """The value for each of a part's rows."""

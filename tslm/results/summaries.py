@@ -11,6 +11,7 @@ from tslm.data.arrange import arrange
 from tslm.data.frames import open_later_frame
 from tslm.data.keys import Keys
 from tslm.data.panel import build_panel
+from tslm.design.measure import evaluate_rows
 from tslm.distributions import special, t_quantile
 from tslm.errors import TSLMError
 from tslm.lstsq.subsets import leave_one_out
@@ -116,10 +117,7 @@ def _residual_variance(fitted: Fitted) -> Array:
 
 def response_values(fitted: Fitted) -> Array:
     """The response on every row, of failed series too."""
-    windows, long = fitted.windows, fitted.windows.blank()
-    for cells in fitted.design.history(windows).all_cells():
-        windows.store(long, cells.batch, fitted.design.response.actual(cells))
-    return long
+    return evaluate_rows(fitted.design.response.expression, fitted.design.history(fitted.windows))
 
 
 def fitted_values(fitted: Fitted, wanted: Sequence[str]) -> dict[str, Array]:

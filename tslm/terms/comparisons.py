@@ -24,6 +24,7 @@ from tslm.terms.values import (
     one_column,
     several,
     varies,
+    wall_microseconds,
 )
 
 _TESTS: dict[str, Callable[[Any, Any], Any]] = {
@@ -68,8 +69,7 @@ def _text_as_number(value: Any) -> Any:
 def _position(times: Times, other: Any) -> Array:
     """Negative, zero or positive, for a time before, within or after the other."""
     if isinstance(other, Times):
-        here, there = (of_times(each, lambda wall: wall.astype("M8[us]").view(np.int64)) for each in (times, other))
-        return here - there
+        return wall_microseconds(times) - wall_microseconds(other)
     if varies(other):
         raise FormulaError('A time can be compared with another time, such as "2004 Q1", but not with this.')
     named, calendar = moment(other), times.calendar

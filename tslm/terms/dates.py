@@ -13,14 +13,13 @@ from tslm.data.columns import Factor, Times
 from tslm.data.inference import calendar_of_type
 from tslm.data.moments import Moment, moment, parse_moment
 from tslm.data.stamps import DATES, DAY, TimeType, month_end, weekday
-from tslm.data.time_text import MONTHS
+from tslm.data.time_text import MONTHS, WEEKDAYS
 from tslm.errors import FormulaError, TSLMError
 from tslm.formula.deparse import format_number
 from tslm.terms.cells import Cells
 from tslm.terms.registry import register_term
 from tslm.terms.values import constant, count, flag, of_times, several, varies
 
-_WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
 _FREQUENCIES = {"quarter": "Q", "month": "M", "week": "W"}
 
 
@@ -159,7 +158,7 @@ def wday(cells: Cells, x: Any = None, label: bool = False, abbr: bool = True, we
     """The day of the week: 1 for Sunday, or for Monday with `week_start = 1`. With `label = TRUE`, a factor."""
     start = (count(week_start, "week_start") - 1) % 7
     found = _part(cells, x, lambda wall: (weekday(wall) - start) % 7 + 1)
-    return _labelled(found, _WEEKDAYS[start:] + _WEEKDAYS[:start], abbr) if flag(label, "label") else found
+    return _labelled(found, WEEKDAYS[start:] + WEEKDAYS[:start], abbr) if flag(label, "label") else found
 
 
 def _labelled(found: Any, names: tuple[str, ...], abbr: bool) -> Any:

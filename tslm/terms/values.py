@@ -122,6 +122,10 @@ def of_times(times: Times, function: Callable[[Array], Array]) -> Array:
     return result if absent is None else np.where(absent, np.nan, result)
 
 
+def wall_microseconds(times: Times) -> Array:
+    return of_times(times, lambda wall: wall.astype("M8[us]").view(np.int64))
+
+
 def since_1970(times: Times) -> Array:
     """Times as R's numbers: days, or seconds for times within a day."""
     calendar = times.calendar
