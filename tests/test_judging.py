@@ -131,6 +131,15 @@ def test_best_sees_different_rows_of_the_same_count():
         model(data, TSLM("y ~ x"), TSLM("y ~ z")).best()
 
 
+@pytest.mark.parametrize(("no_x", "no_z"), [([-5], [5]), ([0], [1024]), ([1, 5, 6], [2, 3, 7])])
+def test_best_sees_different_rows_whose_times_have_the_same_squares(no_x, no_z):
+    times = pd.period_range("1969-01", periods=1100, freq="M", name="Month")  # steps count from 1970
+    data = pd.DataFrame(np.random.default_rng(0).normal(size=(len(times), 3)), times, ["y", "x", "z"])
+    data.loc[np.isin(times.asi8, no_x), "x"] = data.loc[np.isin(times.asi8, no_z), "z"] = np.nan
+    with pytest.raises(TSLMError, match="different rows"):
+        model(data, TSLM("y ~ x"), TSLM("y ~ z")).best()
+
+
 def test_best_by_backtest_gives_each_series_its_own_model():
     data = panel(4, ragged=False)
     walks = data["id"].isin(["s01", "s02"])

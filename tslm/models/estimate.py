@@ -17,6 +17,7 @@ from tslm.models.spec import Spec
 from tslm.models.support import Support
 
 STATISTICS = ("n", "size", "rank", "rss", "mss", "sigma2", "df", "log_weights", "fingerprint")
+_MIXER = 0x2545F4914F6CDD1D  # any large odd number with well-spread bits
 
 
 @dataclass
@@ -142,12 +143,20 @@ def _reduce(design: Design, blocks: _Blocks, result: Estimate) -> tuple[Triangle
             target = target - level[:, None]
         triangles = extend(triangles, sample.evaluation.matrix, target, sample.weights())
         result["n"][ids] += sample.sum_used()
-        # A sum of hashed steps tells whether two models used the same rows. 20 bits keep it exact as a float.
-        result["fingerprint"][ids] += sample.sum_used((sample.batch.steps**2 * 40503 & 0xFFFFF).astype(float))
+        result["fingerprint"][ids] += sample.sum_used(_hashed(sample.batch.steps))
         if sample.evaluation.weights is not None:
             result["log_weights"][ids] += sample.sum_used(np.log(sample.evaluation.weights))
     assert triangles is not None
     return triangles, level
+
+
+def _hashed(steps: Array) -> Array:
+    """Numbers whose sum tells sets of rows apart: positive, so that each row counts, and small, so that it is exact."""
+    mixed = steps * _MIXER
+    mixed ^= mixed >> 32
+    mixed *= _MIXER
+    mixed >>= 40
+    return mixed + 2.0**24
 
 
 def _record(design: Design, solution: Solution, discounted: _Blocks | None, result: Estimate, ids: Array) -> Array:

@@ -52,7 +52,7 @@ def _by_criterion(keys: Keys, models: Sequence[Fitted], by: str) -> Array:
     for number, fitted in enumerate(models):
         _check_comparable(models[0], fitted, by)
         losses[number, fitted.slots] = loss(fitted.scores(cross_validation(fitted) if by == "CV" else None).get(by), by)
-        rows[number, fitted.slots] = fitted.estimate["fingerprint"] + fitted.estimate["n"] * 2**21
+        rows[number, fitted.slots] = fitted.estimate["fingerprint"]
     if (differ := np.fmax.reduce(rows) > np.fmin.reduce(rows)).any():
         series = int(differ.argmax())
         one, other = (models[int(pick(rows[:, series]))].name for pick in (np.nanargmin, np.nanargmax))
