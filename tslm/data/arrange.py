@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from tslm.arrays import Array, offsets_of, run_lengths
+from tslm.calendars.stamps import Stamps
 from tslm.data.frames import Frame
 from tslm.data.keys import Keys, find_series, number_groups
-from tslm.data.stamps import Stamps
 from tslm.data.time_column import read_times
 from tslm.errors import DataError, listing
 

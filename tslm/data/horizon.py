@@ -7,7 +7,7 @@ import numpy as np
 from tslm import limits
 from tslm.arguments import is_number, whole
 from tslm.arrays import Array, ranges
-from tslm.data.calendar import Calendar
+from tslm.calendars.calendar import Calendar
 from tslm.data.panel import Panel
 from tslm.errors import TSLMError
 

@@ -9,10 +9,10 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tslm.arrays import Array, offsets_of, ranges
+from tslm.calendars.calendar import Calendar
+from tslm.calendars.inference import infer_calendar, steps_on
 from tslm.data.arrange import Arrangement
-from tslm.data.calendar import Calendar
 from tslm.data.columns import Column, read_column
-from tslm.data.inference import infer_calendar, steps_on
 from tslm.data.keys import Keys
 
 

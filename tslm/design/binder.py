@@ -11,9 +11,9 @@ import numpy as np
 
 from tslm import limits
 from tslm.arrays import spread_to
+from tslm.calendars.moments import is_time, moment
 from tslm.data.columns import Factor, missing_mark, values_of, with_values
 from tslm.data.labels import in_order, label_of
-from tslm.data.moments import is_time, moment
 from tslm.data.windows import Batch
 from tslm.design.expressions import Apply, Constant, Levelled, Outside, Read
 from tslm.design.history import History

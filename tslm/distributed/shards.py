@@ -10,9 +10,9 @@ import dask
 import numpy as np
 import pandas as pd
 
+from tslm.calendars.inference import infer_calendar
 from tslm.calls import collecting
 from tslm.data.frames import Frame, open_frame
-from tslm.data.inference import infer_calendar
 from tslm.data.labels import check_lookalikes, squashed
 from tslm.data.time_column import read_times
 from tslm.data.windows import Windows

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from tslm.data.calendar import Calendar
+from tslm.calendars.calendar import Calendar
 from tslm.formula.algebra import expand
 from tslm.formula.nodes import Argument, Call, Formula, Keyword, Name, Node, Number, Sum
 from tslm.models.spec import Spec

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from tslm.arguments import is_number
 from tslm.arrays import Array
-from tslm.data.calendar import Calendar
+from tslm.calendars.calendar import Calendar
 from tslm.data.frames import Frame
 from tslm.errors import TSLMError
 from tslm.formula.algebra import expand

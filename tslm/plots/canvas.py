@@ -16,8 +16,8 @@ from matplotlib.layout_engine import ConstrainedLayoutEngine
 from matplotlib.ticker import MaxNLocator
 
 from tslm.arrays import Array
+from tslm.calendars.calendar import Calendar
 from tslm.calls import note
-from tslm.data.calendar import Calendar
 from tslm.data.keys import Keys
 from tslm.errors import TSLMError
 

@@ -12,11 +12,11 @@ from matplotlib.ticker import MaxNLocator
 
 from tslm.arguments import one_of
 from tslm.arrays import Array
+from tslm.calendars.calendar import Calendar
+from tslm.calendars.stamps import weekday
+from tslm.calendars.time_text import MONTHS, WEEKDAYS
 from tslm.calls import note
-from tslm.data.calendar import Calendar
 from tslm.data.keys import Keys
-from tslm.data.stamps import weekday
-from tslm.data.time_text import MONTHS, WEEKDAYS
 from tslm.errors import TSLMError
 from tslm.models.fitted import Fitted
 from tslm.plots.canvas import INK, MOST_SERIES, PLAIN, Canvas, draw_line, draw_points, series_label, style, times_of

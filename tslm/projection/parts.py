@@ -9,8 +9,8 @@ import pandas as pd
 
 from tslm import limits
 from tslm.arrays import Array, run_lengths, run_starts
-from tslm.data.calendar import Calendar
-from tslm.data.durations import DAYS, MONTHS_IN, parse_duration
+from tslm.calendars.calendar import Calendar
+from tslm.calendars.durations import DAYS, MONTHS_IN, parse_duration
 from tslm.data.keys import Keys
 from tslm.distributions import Analytic, Distribution, Simulated
 from tslm.errors import TSLMError

@@ -9,8 +9,8 @@ import numpy as np
 
 from tslm import limits
 from tslm.arrays import Array
+from tslm.calendars.moments import Moment
 from tslm.data.columns import Factor, Times
-from tslm.data.moments import Moment
 from tslm.errors import FormulaError
 from tslm.terms.registry import register_term
 from tslm.terms.values import constant, count, elementwise, flag, known_where, number, numbers, one_column, several

@@ -7,10 +7,10 @@ from typing import Any, Protocol
 import numpy as np
 
 from tslm.arrays import Array, collapse, tabulate
-from tslm.data.calendar import Calendar
+from tslm.calendars.calendar import Calendar
+from tslm.calendars.durations import DAYS
+from tslm.calendars.moments import Moment, moment
 from tslm.data.columns import Column, Times
-from tslm.data.durations import DAYS
-from tslm.data.moments import Moment, moment
 from tslm.data.windows import Batch, Windows
 from tslm.errors import FormulaError, TSLMError
 

@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from tslm.arrays import Array
+from tslm.calendars.moments import Moment, moment
+from tslm.calendars.stamps import TimeType
 from tslm.data.columns import Factor, Logical, Times, as_factor, is_missing
 from tslm.data.labels import in_order, label_of, squashed
-from tslm.data.moments import Moment, moment
-from tslm.data.stamps import TimeType
 from tslm.errors import FormulaError
 from tslm.terms.registry import register_term
 from tslm.terms.values import (

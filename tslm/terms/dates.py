@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from tslm.arrays import Array
-from tslm.data.calendar import Calendar
+from tslm.calendars.calendar import Calendar
+from tslm.calendars.inference import calendar_of_type
+from tslm.calendars.moments import Moment, moment, parse_moment
+from tslm.calendars.stamps import DATES, DAY, TimeType, month_end, weekday
+from tslm.calendars.time_text import MONTHS, WEEKDAYS
 from tslm.data.columns import Factor, Times
-from tslm.data.inference import calendar_of_type
-from tslm.data.moments import Moment, moment, parse_moment
-from tslm.data.stamps import DATES, DAY, TimeType, month_end, weekday
-from tslm.data.time_text import MONTHS, WEEKDAYS
 from tslm.errors import FormulaError, TSLMError
 from tslm.formula.deparse import format_number
 from tslm.terms.cells import Cells

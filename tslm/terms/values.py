@@ -13,11 +13,11 @@ import numpy as np
 
 from tslm import limits
 from tslm.arrays import Array, tabulate
-from tslm.data.calendar import Calendar
+from tslm.calendars.calendar import Calendar
+from tslm.calendars.moments import Moment
+from tslm.calendars.stamps import PER_SECOND
 from tslm.data.columns import Factor, Logical, Times, is_missing
 from tslm.data.labels import not_numbers
-from tslm.data.moments import Moment
-from tslm.data.stamps import PER_SECOND
 from tslm.errors import FormulaError
 from tslm.formula.deparse import format_number
 

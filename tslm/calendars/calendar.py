@@ -14,10 +14,10 @@ import numpy as np
 import pandas as pd
 
 from tslm.arrays import Array, tabulate
-from tslm.data.durations import DAYS, YEAR, parse_duration
-from tslm.data.moments import Moment, moment
-from tslm.data.stamps import DAY, PER_SECOND, SECONDS_A_DAY, TimeType, month_end, past_nanoseconds
-from tslm.data.time_text import MONTHS
+from tslm.calendars.durations import DAYS, YEAR, parse_duration
+from tslm.calendars.moments import Moment, moment
+from tslm.calendars.stamps import DAY, PER_SECOND, SECONDS_A_DAY, TimeType, month_end, past_nanoseconds
+from tslm.calendars.time_text import MONTHS
 from tslm.errors import DataError, TSLMError
 
 EPOCH = np.datetime64("1970-01-01")

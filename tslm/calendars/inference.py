@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from tslm.arrays import Array
+from tslm.calendars.calendar import FIRST_WEEKDAY, LAST_WEEKDAY, Calendar
+from tslm.calendars.disguises import refuse_disguised_dates
+from tslm.calendars.stamps import DAY, PER_SECOND, TimeType, month_end, typed_stamps, weekday
 from tslm.calls import note
-from tslm.data.calendar import FIRST_WEEKDAY, LAST_WEEKDAY, Calendar
-from tslm.data.stamps import DAY, PER_SECOND, TimeType, month_end, typed_stamps, weekday
-from tslm.data.time_column import refuse_disguised_dates
 from tslm.errors import DataError
 
 _REGULAR_SHARE = 0.01

@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tslm.data.stamps import NUMBERS, Stamps, TimeType, typed_stamps
+from tslm.calendars.stamps import NUMBERS, Stamps, TimeType, typed_stamps
 from tslm.errors import DataError
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tslm.data.durations import MONTHS_IN
-from tslm.data.stamps import DAY, MONTH, weekday
-from tslm.data.time_text import parse_times, week_ordinal
+from tslm.calendars.durations import MONTHS_IN
+from tslm.calendars.stamps import DAY, MONTH, weekday
+from tslm.calendars.time_text import parse_times, week_ordinal
 from tslm.errors import DataError
 
 _PERIOD_UNITS = {"Y": "year", "A": "year", "Q": "quarter", "M": "month", "W": "week", "D": "day", "B": "day"}
