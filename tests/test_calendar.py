@@ -47,7 +47,9 @@ CALENDARS = {
 
 @pytest.mark.parametrize(("times", "period", "step"), CALENDARS.values(), ids=CALENDARS)
 def test_every_step_counts_once_and_the_future_keeps_the_pattern(times, period, step):
-    data, formula = dated(times).assign(n=range(len(times))), "y ~ trend()" + " + season()" * (period > 1)
+    # Weeks and zoned hours have default seasons that do not count steps.
+    season = f" + season({period})" if period in (24, 52) else " + season()"
+    data, formula = dated(times).assign(n=range(len(times))), "y ~ trend()" + season * (period > 1)
     train = data.iloc[:-14].drop([3, 4, 9])
     model = fit(formula, train.sample(frac=1, random_state=0))
     table = model.forecast(h=14).hilo()
@@ -59,7 +61,7 @@ def test_every_step_counts_once_and_the_future_keeps_the_pattern(times, period, 
     assert len(model.forecast()) == 2 * period
 
 
-def test_a_period_or_freq_is_taken_at_its_word():
+def test_a_freq_is_taken_at_its_word_and_periods_by_their_spacing():
     weekdays = (
         dated(pd.bdate_range("2020-01-06", periods=5, name="t"))
         .drop(columns="t")
@@ -67,7 +69,7 @@ def test_a_period_or_freq_is_taken_at_its_word():
     )
     assert new_data(tsibble(weekdays)).index[0] == pd.Timestamp("2020-01-13")
     assert new_data(weekdays.set_axis(list(weekdays.index))).index[0] == pd.Timestamp("2020-01-11")
-    assert new_data(monthly().iloc[::3]).index[0] == pd.Period("2013-11")
+    assert new_data(monthly().iloc[::3]).index[0] == pd.Period("2014-01")
 
 
 SPELLINGS = {
@@ -120,6 +122,9 @@ def test_time_as_people_write_it(freq, spelling, case):
         ([20043, 20044, 20051], "dates written as whole numbers"),
         ([200451, 200452, 200501], "dates written as whole numbers"),
         ([37987, 38018, 38047, 38078], "1899-12-30"),
+        (["2001-02", "2002-03", "2003-04"], "financial years"),
+        (["1998/99", "1999/00"], "financial years"),
+        (["FY2011-2012"], "financial years"),
         ([2004.0, 2004.25], "not a whole number"),
         ([True, False], "not times"),
     ],
@@ -135,7 +140,7 @@ def test_text_dates_far_from_today():
 
 def test_text_with_offsets_has_no_local_clock():
     data = dated(dates("2021-03-26", "h", tz="Europe/Paris").astype(str))
-    for term in ("hour()", 'holiday("FR")', 'step("2021-03-27")'):
+    for term in ("hour()", "season()", 'lag(y, "1 day")', 'holiday("FR")', 'step("2021-03-27")'):
         with pytest.raises(TSLMError, match="tz_convert"):
             fit(f"y ~ {term}", data)
 
@@ -173,10 +178,10 @@ def test_times_that_fit_no_calendar_allow_only_trends_and_predictors(times):
             call()
 
 
-def test_a_stray_day_among_months_is_pointed_out():
-    times = dates("2004-01-01", "MS").mask(lambda each: each.index == 7, pd.Timestamp("2004-08-02"))
+def test_few_occupied_days_are_pointed_out():
+    days = dates("2004-01-01", "D", 2000).sample(100, random_state=0)
     with one_warning("steps of 1 day"):
-        fit("y ~ trend()", dated(times))
+        fit("y ~ trend()", dated(days))
 
 
 def test_the_end_of_a_type_is_an_error_not_an_overflow():

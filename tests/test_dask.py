@@ -7,7 +7,7 @@ import pytest
 from dask.distributed import Client, LocalCluster
 
 import tslm
-from tests.helpers import future, panel
+from tests.helpers import dated, future, panel
 from tslm import TSLM, DataError, FormulaError
 
 pytestmark = pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
@@ -131,3 +131,13 @@ def test_levels_that_look_alike_in_different_partitions(data, tmp_path):
     rows = data.sort_values("id").assign(kind=lambda frame: np.where(frame["id"] == "s06", "open ", "Open"))
     with pytest.raises(DataError, match="differ only in case"):
         TSLM("y ~ kind").fit(stored(rows, tmp_path, 40), key="id")
+
+
+def test_the_calendar_is_the_local_one(tmp_path):
+    rows = pd.concat(
+        dated(pd.date_range("2020-01-01", periods=60, freq=day)).assign(id=day) for day in ("W-MON", "W-THU")
+    ).sort_values("t")
+    frame = stored(rows, tmp_path)
+    with pytest.raises(DataError, match="different times"):
+        TSLM("y").fit(frame, key="id").forecast(h=1)
+    same(*(TSLM("y").fit(each, key="id", freq="B").forecast(h=3).hilo() for each in (frame, rows)))

@@ -25,7 +25,7 @@ def rows_for(case):
         data = data[data.index.get_level_values(key).isin(np.atleast_1d(wanted))]
     for time in case.get("drop", []):
         data = data.drop(tslm.filter_index(data, time, time).index)
-    return data
+    return data.tz_convert(case["zone"]) if "zone" in case else data
 
 
 class Answers:

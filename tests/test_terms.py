@@ -47,7 +47,7 @@ def test_an_offset_has_coefficient_one():
     )
 
 
-@pytest.mark.parametrize("freq", ["D", "W"])
+@pytest.mark.parametrize("freq", ["D", "B"])
 def test_a_season_that_is_not_whole_points_to_fourier(freq):
     with pytest.raises(FormulaError, match=r'not whole. Use fourier\("year"'):
         fit('y ~ season("year")', dated(pd.date_range("2020-01-01", periods=800, freq=freq)))

@@ -80,3 +80,9 @@ def tabulate(function: Callable[[Array], Any], values: Array) -> Any:
         if high - low < values.size // 2:
             return function(np.arange(low, high + 1)).take(values - low)
     return function(values)
+
+
+def commonest(values: Array) -> int:
+    """The most frequent of some integers; of several, the smallest."""
+    distinct, counts = np.unique(values, return_counts=True)
+    return int(distinct[counts.argmax()])

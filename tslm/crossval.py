@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 
 from tslm import limits
+from tslm.calendars.spans import Span
 from tslm.calls import public
 from tslm.data.frames import Frame, is_dask, open_frame
-from tslm.data.horizon import growing_origins, horizon, last_origins, step_count
+from tslm.data.horizon import growing_origins, horizon, last_origins, read_span
 from tslm.data.panel import Panel
 from tslm.data.verbs import ID
 from tslm.data.windows import Windows
@@ -41,7 +42,7 @@ class Backtest:
         schema = schema or schema_of(panel)
         h = horizon(self.h, panel.calendar, 1)
         numbers, windows = self._windows(panel, schema, h, partial)
-        limits.check_rows(len(windows) * h * len(specs), "Raise `step`, or lower `h`.")
+        limits.check_rows(len(windows) * h.count * len(specs), "Raise `step`, or lower `h`.")
         keys = panel.keys.take(windows.series).prefixed(ID, numbers)
         models = [fit_spec(name, spec, windows, schema, frame.names) for name, spec in specs.items()]
         future = Future.ahead(windows, h, observed=True)
@@ -55,7 +56,7 @@ class Backtest:
             Plan(keys, [Target(fitted, future) for fitted in models]), Method(), partial, backtest=True
         )
 
-    def _windows(self, panel: Panel, schema: Schema, h: int, partial: bool) -> tuple[Any, Windows]:
+    def _windows(self, panel: Panel, schema: Schema, h: Span, partial: bool) -> tuple[Any, Windows]:
         if self.origins is not None:
             numbers, series, last = last_origins(panel, self.origins, self.step, h, schema.first, schema.last)
         else:
@@ -63,7 +64,9 @@ class Backtest:
             numbers, series, last = growing_origins(panel, init, self.step, partial)
         first = panel.first[series]
         if self.window is not None:
-            first = np.maximum(first, last - step_count(self.window, panel.calendar, "window") + 1)
+            first = np.maximum(
+                first, read_span(self.window, panel.calendar, "window").after(panel.calendar, last, -1) + 1
+            )
         return numbers, Windows.between(panel, series, first, last)
 
 
@@ -78,6 +81,7 @@ def cross_validate(
     window: int | str | None = None,
     index: Any = None,
     key: Any = None,
+    freq: Any = None,
     **named: Spec,
 ) -> Forecast:
     """Forecast from many origins, each time from a fit to the data before it. Predictors take their observed values.
@@ -94,6 +98,7 @@ def cross_validate(
         window: Train on only this many latest steps. Alone, it is also `init`.
         index: The time column of a flat frame.
         key: The key columns of a flat frame.
+        freq: The times that can occur, as in `model()`.
         **named: Models by name.
     """
     if (init is not None and origins is not None) or init is origins is window is None:
@@ -102,5 +107,5 @@ def cross_validate(
     if is_dask(data):
         from tslm.distributed import distribute
 
-        return distribute(data, index, key, models, backtest.run)
-    return backtest.run(open_frame(data, index, key), models)
+        return distribute(data, index, key, freq, models, backtest.run)
+    return backtest.run(open_frame(data, index, key, freq), models)

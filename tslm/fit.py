@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 
 @public
-def model(data: Any, *specs: Spec, index: Any = None, key: Any = None, **named: Spec) -> "Fit":
+def model(data: Any, *specs: Spec, index: Any = None, key: Any = None, freq: Any = None, **named: Spec) -> "Fit":
     """Fit every model to every series.
 
     Args:
@@ -39,6 +39,8 @@ def model(data: Any, *specs: Spec, index: Any = None, key: Any = None, **named: 
         *specs: Models, which get their own text as their name.
         index: The time column of a flat frame. It can be left out if only one column holds dates or Periods.
         key: The column, or list of columns, that tells a flat frame's series apart.
+        freq: The times that can occur, in place of those that the data show: a pandas frequency or offset, such as
+            `"D"`, `"SMS"` or a `CustomBusinessDay`, or the step of whole numbers.
         **named: Models by name.
     """
     if isinstance(data, Spec):
@@ -47,8 +49,8 @@ def model(data: Any, *specs: Spec, index: Any = None, key: Any = None, **named: 
     if is_dask(data):
         from tslm.distributed import distribute
 
-        return distribute(data, index, key, models, fit_frame)
-    return fit_frame(open_frame(data, index, key), models)
+        return distribute(data, index, key, freq, models, fit_frame)
+    return fit_frame(open_frame(data, index, key, freq), models)
 
 
 def fit_frame(frame: Frame, specs: Mapping[str, Spec], schema: Schema | None = None) -> "Fit":

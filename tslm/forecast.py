@@ -131,7 +131,7 @@ class Forecast:
             columns = joined(
                 {AHEAD: part.ahead} if self._backtest else {}, {".mean": part.distribution.mean()}, given, extra
             )
-            pieces.append(Piece(part.fitted, columns, part.counts, part.steps))
+            pieces.append(Piece(part.fitted, columns, part.counts, part.steps, part.future.asked.panel.calendar))
         return assemble(self._keys, pieces)
 
 

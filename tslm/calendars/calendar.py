@@ -1,12 +1,12 @@
-"""The calendar: times to whole steps and back.
+"""The calendar: the times that can occur, numbered as whole steps.
 
-A time is first a count of ticks since 1970: months, days, weekdays, or the elapsed seconds (or finer) of a datetime.
-A step is `stride` ticks, numbered so that step 0 is fable's: the period that holds 1970-01-01.
+A time is first a count of ticks since 1970: months, days, or seconds (or finer), either elapsed or by the local clock.
+A schedule then says which ticks occur. Where it can be, step 0 is fable's: the period that holds 1970-01-01.
 """
 
 import functools
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from typing import Any
 
@@ -14,70 +14,90 @@ import numpy as np
 import pandas as pd
 
 from tslm.arrays import Array, tabulate
-from tslm.calendars.durations import DAYS, YEAR, parse_duration
-from tslm.calendars.moments import Moment, moment
-from tslm.calendars.stamps import DAY, PER_SECOND, SECONDS_A_DAY, TimeType, month_end, past_nanoseconds
-from tslm.calendars.time_text import MONTHS
+from tslm.calendars.durations import DAYS, parse_duration
+from tslm.calendars.month_days import EVERY_DAY, MONDAY_TO_FRIDAY, MonthDay
+from tslm.calendars.schedules import Even, Listed, Schedule
+from tslm.calendars.stamps import DAY, PER_SECOND, TimeType, past_nanoseconds, per_day
+from tslm.calendars.time_text import MONTHS, WEEKDAYS
 from tslm.errors import DataError, TSLMError
 
-EPOCH = np.datetime64("1970-01-01")
-FIRST_WEEKDAY, LAST_WEEKDAY = -1, -2
-_BUSINESS_DAY = Fraction(7, 5)  # in days, on average
+_EVERY_TICK, _FIRST_DAY = Even(), MonthDay()
+_NUMPY_UNITS = {"month": "M", "day": "D"}
+NO_CLOCK = (
+    "the times are text with several UTC offsets, which name no zone. "
+    'Convert them: pandas.to_datetime(column, utc=True).dt.tz_convert("Europe/Paris").'
+)
 
 
-@functools.lru_cache(maxsize=64)
-def _step_days(tick: str, stride: int) -> Fraction | None:
-    if tick in PER_SECOND:
-        return Fraction(stride, SECONDS_A_DAY * PER_SECOND[tick])
-    return None if tick == "count" else stride * DAYS.get(tick, _BUSINESS_DAY)
+@dataclass(frozen=True, eq=False)
+class Moved:
+    """Steps whose time in the data is not the calendar's, as for a holiday. Both arrays rise."""
 
-
-@functools.lru_cache(maxsize=64)
-def _default_season(tick: str, stride: int) -> tuple[Fraction, str]:
-    days = _step_days(tick, stride)
-    if days is None or days >= YEAR:
-        return Fraction(1), "year"
-    if days >= 7:
-        return (YEAR if tick == "month" else 364) / days, "year"
-    return (7 / days, "week") if days >= 1 else (1 / days, "day")
+    steps: Array
+    stamps: Array
 
 
 @dataclass(frozen=True)
 class Calendar:
     type: TimeType
-    tick: str  # "count", "year" (a count of years), "month", "day", "weekday", or a key of PER_SECOND
-    stride: int = 1
-    phase: int = 0  # the tick of step 0
-    lead: int = 0  # the ticks from the start of a step's period to its time
-    day: int = 1  # of the month: 31 is always the last; or FIRST_WEEKDAY or LAST_WEEKDAY
-    clock: int = 0  # the time of day, in the type's unit
-    scale: tuple[int, int] = (1, 0)  # a number's or Period's tick is stamp * scale[0] + scale[1]
+    tick: str  # "count", "year" (a count of years), "month", "day", or a key of PER_SECOND
+    schedule: Schedule = _EVERY_TICK
+    local: bool = False  # ticks within a day follow the local clock, and not elapsed time
+    day: MonthDay = _FIRST_DAY
+    clock: int = 0  # the time of day of months and days, in the type's unit
+    moved: Moved | None = None
+    freq: Any = None  # the pandas offset or whole step that was declared, if the calendar was not inferred
     irregular: str = ""  # why the times fit no calendar, if they do not
+
+    @property
+    def within_day(self) -> bool:
+        return self.tick in PER_SECOND
+
+    @property
+    def is_even(self) -> bool:
+        return isinstance(self.schedule, Even)
+
+    @property
+    def crosses_clock_changes(self) -> bool:
+        """Whether the steps count elapsed time in a zone, so that a local day need not have the usual number."""
+        return self.within_day and not self.local and self.type.zone is not None and str(self.type.zone) != "UTC"
+
+    def ticks(self, stamps: Array) -> Array:
+        if self.type.form == "number":
+            return stamps
+        if self.within_day and not self.local:
+            return self.type.instants(stamps).view(np.int64)
+        return self.ticks_of_wall(self.type.wall(stamps))
+
+    def ticks_of_wall(self, wall: Array) -> Array:
+        if self.within_day and not self.local and self.type.zone is not None:
+            return self.type.from_wall(wall)
+        return wall.astype(f"M8[{_NUMPY_UNITS.get(self.tick, self.tick)}]", copy=False).view(np.int64)
 
     def steps(self, stamps: Array) -> Array:
         """The step in whose period each stamp falls."""
-        if self.type.form in ("number", "period") or self.tick in PER_SECOND:
-            return self._holding(stamps if self.scale == (1, 0) else stamps * self.scale[0] + self.scale[1])
-        return self.steps_of_days(self.type.wall(stamps))
+        return self.schedule.holding(self.ticks(stamps))
 
-    def steps_of_days(self, wall: Array) -> Array:
-        return self._holding(self._ticks(wall))
+    def steps_of_wall(self, wall: Array) -> Array:
+        return self.schedule.holding(self.ticks_of_wall(wall))
 
     def stamps(self, steps: Array) -> Array:
-        if self.tick == "ns" and len(steps) and int(steps.max()) * self.stride + self.phase >= 2**63:
+        stamps = self.usual_stamps(steps)
+        if self.moved is None:
+            return stamps
+        at = np.minimum(self.moved.steps.searchsorted(steps), len(self.moved.steps) - 1)
+        return np.where(self.moved.steps[at] == steps, self.moved.stamps[at], stamps)
+
+    def usual_stamps(self, steps: Array) -> Array:
+        """The stamps that the steps have unless they were moved."""
+        if self.tick == "ns" and len(steps) and self.is_even and self.schedule.ticks(int(steps.max())) >= 2**63:
             raise past_nanoseconds()
-        ticks = steps * self.stride + self.phase
-        if self.type.form in ("number", "period") or self.tick in PER_SECOND:
-            return ticks if self.scale == (1, 0) else (ticks - self.scale[1]) // self.scale[0]
-        days = self._days(ticks)
-        if self.tick == "month" and self.day != 1:
-            last = month_end(days)
-            if self.day == FIRST_WEEKDAY:
-                days = np.busday_offset(days, 0, roll="forward")
-            elif self.day == LAST_WEEKDAY:
-                days = np.busday_offset(last, 0, roll="backward")
-            else:
-                days = np.minimum(days + (self.day - 1) * DAY, last)
+        ticks = self.schedule.ticks(steps)
+        if self.type.form == "number":
+            return ticks
+        if self.within_day:
+            return (self.type.from_wall if self.local else self.type.from_instants)(ticks.view(f"M8[{self.tick}]"))
+        days = self.day.within(ticks.view("M8[M]")) if self.tick == "month" else ticks.view("M8[D]")
         if self.type.form == "date" and len(days) and days.max() > np.datetime64("9999-12-31"):
             raise DataError("Dates end in the year 9999, and these would go past it. Check the last time of the data.")
         if self.clock:
@@ -87,70 +107,64 @@ class Calendar:
 
     def times(self, steps: Array) -> Any:
         """Steps as a column in the type that the data had."""
-        return tabulate(lambda each: self.type.array(self.stamps(each)), steps)
+        return self.type.array(tabulate(self.stamps, steps))
 
     def wall(self, steps: Array) -> Array:
         """The local date and time of each step; for a Period, of its start."""
-        if self.type.form in ("date", "datetime"):
-            return self.type.wall(self.stamps(steps.ravel())).reshape(steps.shape)
-        ticks = steps * self.stride + self.phase
-        return ticks.view(f"M8[{self.tick}]") if self.tick in PER_SECOND else self._days(ticks)
-
-    def day_range(self, steps: Array) -> tuple[Array, Array]:
-        """The first day of each step's period and the day after its last. Within a day, that day."""
-        self.require_clock()
-        if self.tick in PER_SECOND or self.tick == "weekday":
-            days = self.wall(steps).astype("M8[D]")
-            return days, days + DAY
-        start = steps * self.stride + (self.phase - self.lead)
-        return self._days(start), self._days(start + (1 if self.tick == "year" else self.stride))
-
-    def locate(self, time: Any) -> tuple[float, float]:
-        """The first and last step of a time that a user names. Only a number can fall between steps."""
         if self.type.form == "number":
-            position = (self._number(time) - self.phase) / self.stride
-            return position, position
-        named = moment(time)
-        if named.utc is None:
-            self.require_clock()
-        if self.tick in PER_SECOND:
-            first, last = (self._elapsed(wall, named) for wall in (named.first, named.last))
-        else:
-            first, last = map(int, self._ticks(np.array([named.first, named.last])))
-            if self.tick == "weekday" and not np.is_busday(named.last.astype("M8[D]")):
-                return first, last - 1
-        if last - first < self.stride:
-            step = self._holding((first + last) // 2)
-            return step, step
-        anchor = self.phase + self.middle
-        return -((anchor - first) // self.stride), (last - anchor) // self.stride
+            return self.first_days(self.schedule.ticks(steps))
+        return self.type.wall(self.stamps(steps.ravel())).reshape(steps.shape)
 
-    @property
-    def middle(self) -> int:
-        """A weekly Period belongs to the month and year of its middle day, as an ISO week does."""
-        return self.stride // 2 if self.type.form == "period" and self.tick == "day" else 0
+    def usual_wall(self, steps: Array) -> Array:
+        if self.local:
+            return self.schedule.ticks(steps).view(f"M8[{self.tick}]")
+        return (self if self.moved is None else replace(self, moved=None)).wall(steps)
 
-    @property
+    def middles(self, steps: Array) -> Array:
+        """The times that place steps in a month or year. A weekly Period goes by its middle day, as in ISO's rule."""
+        return self.wall(steps) + 3 * DAY if self.type.is_weeks else self.wall(steps)
+
+    def first_days(self, ticks: Array) -> Array:
+        if self.tick == "count":
+            raise TSLMError("The time is a plain count, with no dates. Give the data years, Periods or dates.")
+        if self.tick == "year":
+            return (ticks - 1970).view("M8[Y]").astype("M8[D]")
+        return ticks.view(f"M8[{_NUMPY_UNITS[self.tick]}]").astype("M8[D]")
+
+    def with_moved(self, steps: Array, stamps: Array) -> "Calendar":
+        """The calendar on which these steps have these stamps."""
+        if self.moved is not None:
+            others = ~np.isin(self.moved.steps, steps)
+            steps = np.sort(np.concatenate([steps, self.moved.steps[others]]))
+            stamps = np.sort(np.concatenate([stamps, self.moved.stamps[others]]))
+        differ = self.usual_stamps(steps) != stamps
+        return replace(self, moved=Moved(steps[differ], stamps[differ]) if differ.any() else None)
+
+    @functools.cached_property
     def step_days(self) -> Fraction | None:
-        """The length of a step in days; None for a plain count."""
-        return _step_days(self.tick, self.stride)
+        """The mean length of a step in days; None for a plain count."""
+        return None if self.tick == "count" else _in_days(self.tick, self.schedule.length)
+
+    @property
+    def weekmask(self) -> str:
+        """The weekdays that count as days in a length of time such as `"3 days"`."""
+        if isinstance(self.schedule, Even) or _in_days(self.tick, self.schedule.length) >= 7:
+            return EVERY_DAY
+        return self.schedule.weekmask
 
     def steps_in(self, duration: str) -> Fraction:
-        """The number of steps in a length of time such as `"2 years"`."""
+        """The mean number of steps in a length of time. Its days and hours are those in which times occur."""
         parts = parse_duration(duration)
         if self.step_days is None:
             raise TSLMError(f"The time is a plain count, so {duration!r} has no length in it. Give a number of steps.")
-        day = _BUSINESS_DAY if self.tick == "weekday" else DAYS["day"]
-        return sum(count * (day if unit == "day" else DAYS[unit]) for count, unit in parts) / self.step_days
+        return sum((count * self._steps_in_one(unit, self.step_days) for count, unit in parts), Fraction())
 
-    @property
-    def season(self) -> tuple[Fraction, str]:
-        """The default seasonal period in steps, and its name."""
-        return _default_season(self.tick, self.stride)
-
-    @property
-    def season_steps(self) -> int:
-        return 1 if self.irregular else max(round(self.season[0]), 1)
+    def _steps_in_one(self, unit: str, step_days: Fraction) -> Fraction:
+        if self.is_even or DAYS[unit] > 1:
+            return DAYS[unit] / step_days
+        if unit == "day":
+            return Fraction(7, self.weekmask.count("1")) / step_days
+        return DAYS[unit] / _in_days(self.tick, self.schedule.stride)
 
     def require_regular(self, what: str) -> None:
         if self.irregular:
@@ -158,68 +172,47 @@ class Calendar:
 
     def require_clock(self) -> None:
         if not self.type.has_clock:
-            raise DataError(
-                "This needs the local clock, but the times are text with several UTC offsets, which name no zone. "
-                'Convert them: pandas.to_datetime(column, utc=True).dt.tz_convert("Europe/Paris").'
-            )
+            raise DataError(f"This needs the local clock, but {NO_CLOCK}")
 
     def describe(self) -> str:
         """The step in words: `1 quarter`, `30 minutes`."""
-        if self.irregular or self.step_days is None:
-            return "irregular" if self.irregular else str(self.stride)
-        if self.tick == "weekday":
-            return "1 business day"
+        if self.irregular:
+            return "irregular"
+        if isinstance(self.schedule, Listed) and self.freq is not None:
+            return f"freq {self.freq.freqstr}"
+        if self.tick == "count":
+            return str(self.schedule.stride)
+        days = _in_days(self.tick, self.schedule.stride)
         units = list(DAYS)[0 if self.tick in ("year", "month") else 3 :]
-        unit = next((unit for unit in units if (self.step_days / DAYS[unit]).denominator == 1), "second")
-        count = self.step_days / DAYS[unit]
-        return f"{float(count):g} {unit}{'' if count == 1 else 's'}"
+        unit = next((unit for unit in units if (days / DAYS[unit]).denominator == 1), "second")
+        step = f"{float(days / DAYS[unit]):g} {unit}{'' if days == DAYS[unit] else 's'}"
+        if self.is_even:
+            return step
+        if self.within_day:
+            return f"{step}, {round(self.steps_in('week')):,} times a week"
+        if self.weekmask == MONDAY_TO_FRIDAY:
+            return "1 business day"
+        return f"{step} ({', '.join(name[:3] for name, has in zip(WEEKDAYS, self.weekmask) if has == '1')})"
 
     def labels(self, steps: Array) -> list[str]:
         """Times as the book prints them, for messages."""
         distinct, positions = np.unique(steps, return_inverse=True)
-        texts = [self._label(time) for time in pd.Index(self.times(distinct))]
+        texts = [_label(time) for time in pd.Index(self.times(distinct))]
         return [texts[position] for position in positions]
 
     def label(self, step: float) -> str:
         return self.labels(np.array([math.floor(step)]))[0]
 
-    def _label(self, time: Any) -> str:
-        if isinstance(time, pd.Period) and time.freqstr == "M":
-            return f"{time.year} {MONTHS[time.month - 1][:3]}"
-        if isinstance(time, pd.Period) and time.freqstr == "W-SUN":
-            thursday = time.asfreq("D", "end") - 3
-            return f"{thursday.year} W{(thursday.day_of_year + 6) // 7:02}"
-        return str(time).replace("Q", " Q").removesuffix(" 00:00:00")
 
-    def _holding(self, ticks: Any) -> Any:
-        return (ticks - (self.phase - self.lead)) // self.stride
+@functools.lru_cache(maxsize=64)
+def _in_days(tick: str, ticks: int | Fraction) -> Fraction:
+    return Fraction(ticks, per_day(tick)) if tick in PER_SECOND else ticks * DAYS[tick]
 
-    def _ticks(self, wall: Array) -> Array:
-        if self.tick == "weekday":
-            return np.busday_count(EPOCH, np.busday_offset(wall.astype("M8[D]"), 0, roll="forward"))
-        return wall.astype("M8[M]" if self.tick == "month" else "M8[D]").view(np.int64)
 
-    def _days(self, ticks: Array) -> Array:
-        if self.tick == "count":
-            raise TSLMError("The time is a plain count, with no dates. Give the data years, Periods or dates.")
-        if self.tick == "weekday":
-            return np.busday_offset(EPOCH, ticks)
-        if self.tick == "year":
-            return (ticks - 1970).view("M8[Y]").astype("M8[D]")
-        return ticks.view("M8[M]").astype("M8[D]") if self.tick == "month" else ticks.view("M8[D]")
-
-    def _number(self, time: Any) -> float:
-        try:
-            return float(time)
-        except (TypeError, ValueError):
-            named = moment(time)
-        if named.unit != "year":
-            raise DataError(f"The time is a whole number, and {named} is not. Write a number.")
-        return float(named.first.astype("M8[Y]").astype(np.int64) + 1970)
-
-    def _elapsed(self, wall: np.datetime64, named: Moment) -> int:
-        zoned = TimeType("datetime", unit="us", zone=self.type.zone)
-        micro = (
-            named.utc.astype(np.int64) if named.utc is not None and zoned.zone else zoned.from_wall(np.array([wall]))[0]
-        )
-        return int(micro) * PER_SECOND[self.tick] // PER_SECOND["us"]
+def _label(time: Any) -> str:
+    if isinstance(time, pd.Period) and time.freqstr == "M":
+        return f"{time.year} {MONTHS[time.month - 1][:3]}"
+    if isinstance(time, pd.Period) and time.freqstr == "W-SUN":
+        thursday = time.asfreq("D", "end") - 3
+        return f"{thursday.year} W{(thursday.day_of_year + 6) // 7:02}"
+    return str(time).replace("Q", " Q").removesuffix(" 00:00:00")

@@ -3,7 +3,7 @@
 import datetime
 import functools
 import numbers
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -27,6 +27,7 @@ class Moment:
     unit: str
     text: str
     utc: np.datetime64 | None = None
+    is_label: bool = False  # a year or quarter by its name, which fiscal times read as their own
 
     def __str__(self) -> str:
         return self.text
@@ -35,20 +36,27 @@ class Moment:
         """`count` of its own units later; seconds, for an instant."""
         text = f"{self.text} {count:+}"
         if self.unit in MONTHS_IN:
-            start = self.first.astype("M8[M]") + count * MONTHS_IN[self.unit] * MONTH
-            return _between(start, start + MONTHS_IN[self.unit] * MONTH, self.unit, text)
+            return replace(self.months_earlier(-count * MONTHS_IN[self.unit]), text=text)
         shift = np.timedelta64(count * {"week": 7 * 86_400, "day": 86_400}.get(self.unit, 1), "s")
         return Moment(
             self.first + shift, self.last + shift, self.unit, text, None if self.utc is None else self.utc + shift
         )
 
+    def months_earlier(self, months: int) -> "Moment":
+        start = self.first.astype("M8[M]") - months * MONTH
+        earlier = _between(start, start + MONTHS_IN[self.unit] * MONTH, self.unit, self.text)
+        return replace(earlier, is_label=self.is_label)
+
     def widen(self, unit: str) -> "Moment":
         """The year, quarter, month, week or day in which this starts. A year starts with its ISO week 1."""
         day = self.first.astype("M8[D]")
+        if unit == self.unit != "week":
+            return self
         if unit in MONTHS_IN:
             month = day.astype("M8[M]")
             start = month - month.astype(np.int64) % MONTHS_IN[unit] * MONTH
-            return _between(start, start + MONTHS_IN[unit] * MONTH, unit, self.text)
+            widened = _between(start, start + MONTHS_IN[unit] * MONTH, unit, self.text)
+            return replace(widened, is_label=self.is_label and unit != "month")
         if unit == "week" and self.unit == "year":
             return moment(pd.Period(ordinal=week_ordinal(day.item().year, 1), freq="W"))
         start = day - weekday(day) * DAY if unit == "week" else day
@@ -78,7 +86,7 @@ def moment(value: Any) -> Moment:
         return _between(np.datetime64(value), np.datetime64(value) + DAY, "day", str(value))
     if isinstance(value, numbers.Real) and 1000 <= (year := float(value)) <= 9999 and year.is_integer():
         start = np.datetime64(int(year) - 1970, "Y")
-        return _between(start, start + 12 * MONTH, "year", f"{year:.0f}")
+        return replace(_between(start, start + 12 * MONTH, "year", f"{year:.0f}"), is_label=True)
     raise DataError(f'{value!r} is not a time. Write one as text, such as "2004 Q1", "2004 Jan" or "2004-01-31".')
 
 
@@ -92,7 +100,7 @@ def parse_moment(text: str, day_first: bool | None = None) -> Moment:
     found = moment(pd.Index(stamps.type.array(stamps.values)).tolist()[0])
     if found.unit == "instant" and ":" not in text:
         found = found.widen("day")
-    return Moment(found.first, found.last, found.unit, digits, found.utc)
+    return replace(found, text=digits, is_label=found.unit in ("year", "quarter"))
 
 
 def _between(start: np.datetime64, end: np.datetime64, unit: str, text: str) -> Moment:

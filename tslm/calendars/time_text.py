@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from tslm.calendars.stamps import NUMBERS, Stamps, TimeType, typed_stamps
+from tslm.calendars.stamps import NUMBERS, Stamps, period_type, typed_stamps
 from tslm.errors import DataError
 
 WEEKDAYS = ("Monday", "Tuesday", "Wednesday", "Thursday", "Friday", "Saturday", "Sunday")
@@ -38,6 +38,7 @@ _YEAR_LAST = re.compile(r"(\d\d?)[-/. ]+(\d\d?)[-/. ]+(\d{4})(?!\d)")
 _NAMED_MONTH = re.compile(
     rf"(?=.*(?:{'|'.join(_MONTH_NUMBERS)}))(?=.*(?<!\d)\d{{4}}(?!\d))(?=.*(?<![\d:])\d\d?(?![\d:]))"
 )
+_TWO_YEARS = re.compile(r"(?:FY ?)?(\d{4}) ?[-–/] ?(\d\d|\d{4})")
 _WEEK_RANGE = re.compile(r"\d{4}-\d\d-\d\d/\d{4}-\d\d-\d\d")
 _OFFSET = re.compile(r":\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$")
 _SPELLINGS = "Times are written like 1992 Q1, 2004 Jan, 1991 W06 or 2004-01-31, with the year in four digits"
@@ -50,12 +51,11 @@ def parse_times(texts: Sequence[str], day_first: bool | None = None) -> Stamps:
     if _WHOLE_NUMBER.fullmatch(tidy[0]):
         _require(texts, [_WHOLE_NUMBER.fullmatch(text) for text in tidy])
         return Stamps(NUMBERS, np.array([int(text.partition(".")[0]) for text in tidy]))
+    _refuse_financial_years(texts, tidy)
     if first := _period(tidy[0]):
         periods = [_period(text) for text in tidy]
         _require(texts, [period and period[0] == first[0] for period in periods])
-        return Stamps(
-            TimeType("period", pd.PeriodDtype(first[0])), np.array([period[1] for period in periods if period])
-        )
+        return Stamps(period_type(pd.PeriodDtype(first[0])), np.array([period[1] for period in periods if period]))
     if _WEEK_RANGE.fullmatch(tidy[0]):  # how pandas writes a weekly Period
         ends = _attempt([text[11:] for text in tidy], False)
         _require(texts, ends.notna())
@@ -82,6 +82,19 @@ def _period(text: str) -> tuple[str, int] | None:
             except ValueError:
                 raise DataError(f"There is no ISO week {part} in {year}. Give each week's date instead.") from None
     return None
+
+
+def _refuse_financial_years(texts: Sequence[str], tidy: list[str]) -> None:
+    """From 2001-02 to 2011-12 they can pass for months, which one alone is taken to be."""
+    for text in tidy:
+        match = _TWO_YEARS.fullmatch(text)
+        if not match or (int(match[1]) + 1 - int(match[2])) % 100:
+            return
+    if len(set(tidy)) > 1 or not _period(tidy[0]):
+        raise DataError(
+            f"Times such as {texts[-1]!r} seem to be financial years. Give each as the number of the year in which it "
+            'starts: column.str.extract(r"(\\d{4})")[0].astype(int).'
+        )
 
 
 def _require(texts: Sequence[str], understood: Sequence[object] | np.ndarray) -> None:

@@ -10,7 +10,7 @@ import pandas as pd
 
 from tslm.arrays import Array
 from tslm.calendars.calendar import Calendar
-from tslm.calendars.inference import calendar_of_type
+from tslm.calendars.even import calendar_of_type
 from tslm.data.labels import check_lookalikes, in_order, label_of, not_numbers
 from tslm.data.time_column import read_times
 from tslm.errors import DataError

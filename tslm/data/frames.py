@@ -9,6 +9,7 @@ import pandas as pd
 
 from tslm.arguments import as_list
 from tslm.arrays import Array
+from tslm.calendars.declared import Freq, read_freq
 from tslm.errors import DataError, did_you_mean, listing
 
 UNNAMED_TIME = "time"
@@ -34,6 +35,7 @@ class Frame:
     columns: dict[str, Any]
     time: str = ""
     keys: tuple[str, ...] = ()
+    freq: Freq = None
 
     @property
     def names(self) -> list[str]:
@@ -69,7 +71,7 @@ def is_dask(data: object) -> bool:
     return type(data).__module__.partition(".")[0] in ("dask", "dask_expr")
 
 
-def open_frame(data: Any, index: Any = None, key: Any = None) -> Frame:
+def open_frame(data: Any, index: Any = None, key: Any = None, freq: Any = None) -> Frame:
     """Any frame, with its time and keys found or checked."""
     frame = _named(to_pandas(data))
     time = _find_time(frame) if index is None else _known(frame, index, "index")
@@ -79,7 +81,7 @@ def open_frame(data: Any, index: Any = None, key: Any = None) -> Frame:
         keys = [name for name in frame.levels if name != time] if time in frame.levels else []
     if time in keys or len(set(keys)) < len(keys):
         raise DataError(f"The time `{time}` and the keys ({listing(keys)}) must all be different columns.")
-    return Frame(frame.pandas, frame.levels, frame.columns, time, tuple(keys))
+    return Frame(frame.pandas, frame.levels, frame.columns, time, tuple(keys), read_freq(freq))
 
 
 def open_later_frame(data: Any, time: str, keys: Sequence[str]) -> Frame:

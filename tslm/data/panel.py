@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,11 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from tslm.arrays import Array, offsets_of, ranges
 from tslm.calendars.calendar import Calendar
-from tslm.calendars.inference import infer_calendar, steps_on
+from tslm.calendars.inference import with_series_checked
+from tslm.calendars.matching import steps_on
 from tslm.data.arrange import Arrangement
 from tslm.data.columns import Column, read_column
+from tslm.data.frequency import settle_calendar
 from tslm.data.keys import Keys
 
 
@@ -68,6 +70,16 @@ class Panel:
     def consecutive(self) -> bool:
         """Whether no series skips a step."""
         return self.row_slots is None and self._whole_grid
+
+    @property
+    def has_sparse_series(self) -> bool:
+        """Whether the series skip many of the times that others have."""
+        return self.row_slots is not None and bool((self.counts - 1).sum() < 0.6 * (self.slot_counts - 1).sum())
+
+    def gaps(self) -> Array:
+        """The steps from each row to the next of its series."""
+        gaps = np.diff(self.steps(np.arange(len(self.starts)), self.starts, self.counts))
+        return np.delete(gaps, self.counts.cumsum()[:-1] - 1)
 
     def steps(self, series: Array, starts: Array, counts: Array) -> Array:
         """The steps of `counts` rows from each of `starts`, end to end."""
@@ -139,10 +151,11 @@ class Panel:
 def build_panel(arranged: Arrangement, names: Iterable[str] = (), calendar: Calendar | None = None) -> Panel:
     """A panel with copies of the named columns, on the given calendar or on its own."""
     frame, kind, starts, counts = arranged.frame, arranged.stamps.type, arranged.starts, arranged.counts
+    own_calendar = calendar is None
     if calendar is None:
-        calendar, grid = infer_calendar(kind, arranged.distinct, frame.time, _freq(arranged))
+        calendar, grid = settle_calendar(frame, kind, arranged.distinct)
     else:
-        grid = steps_on(calendar, kind, arranged.distinct, frame.time)
+        calendar, grid = steps_on(calendar, kind, arranged.distinct, frame.time)
     columns = {name: read_column(frame.array(name), name, arranged.order) for name in names}
     first, spans, slot_starts, row_slots = np.zeros_like(starts), counts, starts, None
     if arranged.positions is not None:
@@ -154,15 +167,12 @@ def build_panel(arranged: Arrangement, names: Iterable[str] = (), calendar: Cale
             slot_starts[stored] = offsets_of(spans[stored])
             row_slots = np.repeat((slot_starts - first)[stored], counts[stored])
             row_slots += arranged.positions
-    return Panel(
+    panel = Panel(
         calendar, frame.time, arranged.keys, grid, starts, counts, first, spans, slot_starts, row_slots, columns
     )
-
-
-def _freq(arranged: Arrangement) -> Any:
-    frame = arranged.frame
-    in_order = frame.time in frame.levels and arranged.order is None
-    return getattr(frame.pandas.index, "freq", None) if in_order else None
+    if own_calendar and panel.has_sparse_series:
+        return replace(panel, calendar=with_series_checked(calendar, frame.time, panel.gaps()))
+    return panel
 
 
 def spanning_panel(like: Panel, first: Array, last: Array) -> Panel:

@@ -9,10 +9,12 @@ import pandas as pd
 
 from tslm import limits
 from tslm.arrays import Array
+from tslm.calendars.locating import locate
 from tslm.calls import note, public
 from tslm.data.arrange import Arrangement, arrange
 from tslm.data.frames import is_dask, open_frame
-from tslm.data.horizon import growing_origins, horizon
+from tslm.data.frequency import remembering
+from tslm.data.horizon import ends_after, growing_origins, horizon
 from tslm.data.keys import Keys
 from tslm.data.panel import Panel, build_panel, spanning_panel
 from tslm.data.windows import Windows
@@ -33,26 +35,27 @@ class Scenarios:
 
 
 @public
-def tsibble(frame: Any, index: Any = None, key: Any = None) -> pd.DataFrame:
+def tsibble(frame: Any, index: Any = None, key: Any = None, freq: Any = None) -> pd.DataFrame:
     """Index a frame by its keys and time, checked and sorted.
 
     Args:
         frame: A pandas, polars or Arrow frame. It is not changed.
         index: The name of the time column. Text such as `1992 Q1` becomes Periods or datetimes.
         key: The name, or a list of the names, of the columns that tell series apart.
+        freq: The times that can occur, as in `model()`. The result remembers it.
     """
-    arranged, panel = open_panel(frame, index, key)
+    arranged, panel = open_panel(frame, index, key, freq)
     return as_tsibble(arranged, Windows.whole(panel))
 
 
 @public
-def new_data(data: Any, n: int | str = 1, *, index: Any = None, key: Any = None) -> pd.DataFrame:
+def new_data(data: Any, n: int | str = 1, *, index: Any = None, key: Any = None, freq: Any = None) -> pd.DataFrame:
     """The next `n` times of each series, as a tsibble with no columns. `n` may be a span such as `"2 years"`."""
     if is_dask(data):
         from tslm.distributed import future_times
 
-        return future_times(data, n, index, key)
-    return next_times(open_panel(data, index, key)[1], n)
+        return future_times(data, n, index, key, freq)
+    return next_times(open_panel(data, index, key, freq)[1], n)
 
 
 def scenarios(frames: Mapping[str, Any] | str | None = None, /, names_to: str = ".scenario", **named: Any) -> Scenarios:
@@ -73,30 +76,34 @@ def scenarios(frames: Mapping[str, Any] | str | None = None, /, names_to: str = 
 
 
 @public
-def filter_index(data: Any, start: Any = None, end: Any = None, *, index: Any = None, key: Any = None) -> pd.DataFrame:
+def filter_index(
+    data: Any, start: Any = None, end: Any = None, *, index: Any = None, key: Any = None, freq: Any = None
+) -> pd.DataFrame:
     """The rows from `start` to `end`, whole periods included: `end="2010"` keeps 2010 Q4."""
-    arranged, panel = open_panel(data, index, key)
+    arranged, panel = open_panel(data, index, key, freq)
     low, high = int(panel.grid[0]), int(panel.grid[-1])
-    first = low if start is None else min(max(-(-panel.calendar.locate(start)[0] // 1), low), high + 1)
-    last = high if end is None else min(max(panel.calendar.locate(end)[1] // 1, low - 1), high)
+    first = low if start is None else min(max(-(-locate(panel.calendar, start)[0] // 1), low), high + 1)
+    last = high if end is None else min(max(locate(panel.calendar, end)[1] // 1, low - 1), high)
     series = np.arange(len(panel.starts))
     windows = Windows.between(panel, series, np.full_like(series, first), np.full_like(series, last))
     return as_tsibble(arranged, windows)
 
 
 @public
-def fill_gaps(data: Any, end: Any = None, *, index: Any = None, key: Any = None, **values: Any) -> pd.DataFrame:
+def fill_gaps(
+    data: Any, end: Any = None, *, index: Any = None, key: Any = None, freq: Any = None, **values: Any
+) -> pd.DataFrame:
     """Add the absent times within each series, and up to `end` if given.
 
     The new rows hold NaN, or the values given: `fill_gaps(data, Sales=0)`. Missing values in existing rows stay.
     """
-    arranged, panel = open_panel(data, index, key)
+    arranged, panel = open_panel(data, index, key, freq)
     panel.calendar.require_regular("fill_gaps()")
     measured = arranged.frame.measured
     for name in values:
         if name not in measured:
             raise DataError(f"There is no column `{name}` to fill.{did_you_mean(name, measured)}")
-    stop = int(panel.last.min() if end is None else panel.calendar.locate(end)[1] // 1)
+    stop = int(panel.last.min() if end is None else locate(panel.calendar, end)[1] // 1)
     limits.check_rows(
         (np.maximum(panel.last, float(stop)) - panel.first + 1).sum(), "Check `end` and the data's times."
     )
@@ -106,18 +113,18 @@ def fill_gaps(data: Any, end: Any = None, *, index: Any = None, key: Any = None,
     filled = pd.DataFrame(index=time_index(panel, panel.keys, whole.counts, steps))
     for name in measured:
         filled[arranged.frame.label(name)] = _with_gaps(arranged.frame.array(name), rows, values.get(name))
-    return filled
+    return remembering(filled, panel.calendar, steps)
 
 
 @public
 def stretch_tsibble(
-    data: Any, init: int | str = 1, step: int | str = 1, *, index: Any = None, key: Any = None
+    data: Any, init: int | str = 1, step: int | str = 1, *, index: Any = None, key: Any = None, freq: Any = None
 ) -> pd.DataFrame:
     """Growing training sets of `init`, `init + step`, … time steps, under a new first key, `.id`.
 
     This copies the data for each set. `cross_validate()` gives the same forecasts without the copies.
     """
-    arranged, panel = open_panel(data, index, key)
+    arranged, panel = open_panel(data, index, key, freq)
     numbers, series, last = growing_origins(panel, init, step)
     windows = Windows.between(panel, series, panel.first[series], last)
     if len(short := series[windows.counts == 0]):
@@ -129,29 +136,29 @@ def stretch_tsibble(
     return as_tsibble(arranged, windows, panel.keys.take(series).prefixed(ID, numbers))
 
 
-def open_panel(data: Any, index: Any, key: Any) -> tuple[Arrangement, Panel]:
-    arranged = arrange(open_frame(data, index, key))
+def open_panel(data: Any, index: Any, key: Any, freq: Any) -> tuple[Arrangement, Panel]:
+    arranged = arrange(open_frame(data, index, key, freq))
     return arranged, build_panel(arranged)
 
 
 def next_times(panel: Panel, n: Any) -> pd.DataFrame:
-    count = horizon(n, panel.calendar, len(panel.starts), "n")
-    ahead = Windows.whole(spanning_panel(panel, panel.last + 1, panel.last + count))
-    return pd.DataFrame(index=time_index(panel, panel.keys, ahead.counts, ahead.steps()))
+    span = horizon(n, panel.calendar, len(panel.starts), "n")
+    ahead = Windows.whole(spanning_panel(panel, panel.last + 1, ends_after(span, panel.calendar, panel.last)))
+    steps = ahead.steps()
+    return remembering(pd.DataFrame(index=time_index(panel, panel.keys, ahead.counts, steps)), panel.calendar, steps)
 
 
 def as_tsibble(arranged: Arrangement, windows: Windows, keys: Keys | None = None) -> pd.DataFrame:
     """The windows' rows of the frame that their panel was built from."""
     frame, panel = arranged.frame, windows.panel
     rows = arranged.rows_in_frame(windows.rows())
-    index = time_index(panel, keys or panel.keys, windows.counts, windows.steps())
-    if isinstance(index, pd.DatetimeIndex) and getattr(frame.pandas.index, "freq", None) and arranged.order is None:
-        index = pd.DatetimeIndex(index, freq=frame.pandas.index.freq if frame.time in frame.levels else None)
+    steps = windows.steps()
+    index = time_index(panel, keys or panel.keys, windows.counts, steps)
     named = {frame.columns[name] for name in frame.columns if name in frame.levels or name not in frame.measured}
     table = frame.pandas.reset_index(drop=True).drop(columns=list(named)).take(rows).set_axis(index)
     for position, name in enumerate(name for name in frame.levels if name in frame.measured):
         table.insert(position, name, frame.array(name).take(rows))
-    return table
+    return remembering(table, panel.calendar, steps)
 
 
 def time_index(panel: Panel, keys: Keys, counts: Array, steps: Array) -> pd.Index:

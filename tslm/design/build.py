@@ -47,7 +47,7 @@ def build_design(
             binder.bind(node)  # a misspelt name is an error even where it is only taken away
             continue
         variables[number] = _variable(binder, node, expanded.labels[number])
-        if (RESPONSE, 0) in variables[number].reads:
+        if (RESPONSE, ()) in variables[number].reads:
             message = (
                 f"`{response.name}` is the response, so it cannot predict itself. Use earlier values: "
                 f"lag({response.name})."

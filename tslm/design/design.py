@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from tslm.arrays import Array, collapse, spread_to
+from tslm.calendars.spans import Route, lags_along
 from tslm.data.columns import Factor, Logical, Times
 from tslm.data.windows import Windows
 from tslm.design.history import History
@@ -27,7 +28,7 @@ class Variable:
     expression: Expression
     kind: str  # "numbers", "logical" or "factor"
     names: tuple[str | CountedName, ...]  # what follows the label in each column's name; the levels, if it has any
-    reads: frozenset[tuple[str, int]]
+    reads: frozenset[tuple[str, Route]]
 
 
 @dataclass(frozen=True)
@@ -109,17 +110,22 @@ class Design:
             return None
         return selected @ np.array([variable in term.variables for term in self.terms], bool)
 
-    def reads(self, selected: Array | None = None) -> dict[str, list[int]]:
-        """The lags at which each column, and the response, is read."""
-        lags: dict[str, set[int]] = {}
+    def reads(self, selected: Array | None = None) -> dict[str, set[Route]]:
+        """The lags through which each column, and the response, is read."""
+        routes: dict[str, set[Route]] = {}
         for number, variable in self.variables.items():
             users = self.users(number, selected)
-            for name, lag in sorted(variable.reads) if users is None or users.any() else ():
-                lags.setdefault(name, set()).add(lag)
-        return {name: sorted(each) for name, each in lags.items()}
+            for name, route in sorted(variable.reads, key=lambda read: read[0]) if users is None or users.any() else ():
+                routes.setdefault(name, set()).add(route)
+        return routes
 
-    def response_lags(self, selected: Array | None = None) -> list[int]:
-        return [lag for lag in self.reads(selected).get(RESPONSE, []) if lag]
+    def lags(self, name: str, selected: Array | None, first: int, last: int) -> list[int]:
+        """How many steps back a column is read, from the steps `first` to `last`."""
+        routes = self.reads(selected)[name]
+        return sorted({lag for route in routes for lag in lags_along(route, self.schema.calendar, first, last)})
+
+    def lags_response(self, selected: Array | None = None) -> bool:
+        return any(self.reads(selected).get(RESPONSE, ()))
 
     def evaluate(self, cells: Cells, selected: Array | None = None) -> Evaluation:
         """The columns on these cells. With `selected`, what a window's terms do not need cannot make it missing."""

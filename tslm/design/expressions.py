@@ -32,7 +32,7 @@ class Read:
     name: str
 
     def evaluate(self, cells: Cells) -> Any:
-        cells.log.reads.add((self.name, cells.lag))
+        cells.log.reads.add((self.name, cells.route))
         return cells.source.column(self.name, cells)
 
 
@@ -41,7 +41,7 @@ class ReadResponse:
     transformed: bool
 
     def evaluate(self, cells: Cells) -> Any:
-        cells.log.reads.add((RESPONSE, cells.lag))
+        cells.log.reads.add((RESPONSE, cells.route))
         return cells.source.response(cells, self.transformed)
 
 

@@ -130,14 +130,14 @@ def _result(recipe: Recipe, frames: Sequence[Any]) -> Any:
     )
 
 
-def distribute(data: Any, index: Any, key: Any, specs: Mapping[str, Spec], run: Callable[..., Any]) -> Any:
+def distribute(data: Any, index: Any, key: Any, freq: Any, specs: Mapping[str, Spec], run: Callable[..., Any]) -> Any:
     """`run(frame, specs, schema)` on each partition, lazily."""
-    frame, reader, schema = shard(data, index, key, specs)
+    frame, reader, schema = shard(data, index, key, freq, specs)
     return _result(Recipe(reader, functools.partial(run, specs=specs, schema=schema), users_terms()), [frame])
 
 
-def future_times(data: Any, n: Any, index: Any, key: Any) -> Any:
-    return distribute(data, index, key, {}, functools.partial(_next_times, n=n))
+def future_times(data: Any, n: Any, index: Any, key: Any, freq: Any) -> Any:
+    return distribute(data, index, key, freq, {}, functools.partial(_next_times, n=n))
 
 
 def _next_times(frame: Frame, specs: Any, schema: Schema, n: Any) -> pd.DataFrame:

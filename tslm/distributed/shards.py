@@ -2,6 +2,7 @@
 
 import functools
 import uuid
+from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,10 +11,14 @@ import dask
 import numpy as np
 import pandas as pd
 
-from tslm.calendars.inference import infer_calendar
+from tslm.calendars.calendar import Calendar
+from tslm.calendars.inference import with_series_checked
 from tslm.calls import collecting
+from tslm.data.arrange import arrange
 from tslm.data.frames import Frame, open_frame
+from tslm.data.frequency import settle_calendar
 from tslm.data.labels import check_lookalikes, squashed
+from tslm.data.panel import build_panel
 from tslm.data.time_column import read_times
 from tslm.data.windows import Windows
 from tslm.design.binder import merge_levels
@@ -26,6 +31,7 @@ from tslm.terms.registry import register_all, users_terms
 
 _HASH = ".series_hash"
 _SAMPLE_ROWS = 200
+_GAPS_JUDGED = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -117,19 +123,21 @@ def survey_times(frame: Any, reader: Reader) -> tuple[Reader, Any, np.ndarray]:
     return reader, stamps.type, np.unique(values)
 
 
-def shard(data: Any, index: Any, key: Any, specs: Mapping[str, Spec]) -> tuple[Any, Reader, Schema]:
+def shard(data: Any, index: Any, key: Any, freq: Any, specs: Mapping[str, Spec]) -> tuple[Any, Reader, Schema]:
     """The columns that the models use, shuffled by series; how to open a partition; and the schema."""
     data = data.rename(columns=str) if not all(isinstance(name, str) for name in data.columns) else data
     frame = flat(data)
     sample = first_rows(frame)
     named_index = frame.columns[0] if index is None and len(frame.columns) > len(data.columns) else index
-    layout = open_frame(sample.reset_index(drop=True), named_index, key)
+    layout = open_frame(sample.reset_index(drop=True), named_index, key, freq)
     used = {layout.time, *layout.keys, *(name for spec in specs.values() for name in spec.columns(layout))}
     frame = frame[[name for name in frame.columns if name in used]]
     reader, kind, stamps = survey_times(frame, Reader(layout.time, layout.keys, sample))
-    calendar, steps = infer_calendar(kind, stamps, layout.time)
+    calendar, steps = settle_calendar(layout, kind, stamps)
+    unshuffled, frame = frame, by_series(frame, layout.keys, frame.npartitions if layout.keys else 1)
+    if layout.keys and layout.freq is None:
+        calendar = _with_series_checked(calendar, reader, unshuffled, frame)
     schema = Schema(calendar, int(steps[0]), int(steps[-1]))
-    frame = by_series(frame, layout.keys, frame.npartitions if layout.keys else 1)
     terms = users_terms()
     if _levels(None, reader, specs, schema, terms):
         found = on_each(functools.partial(_levels, reader=reader, specs=specs, schema=schema, terms=terms), frame)
@@ -139,6 +147,27 @@ def shard(data: Any, index: Any, key: Any, specs: Mapping[str, Spec]) -> tuple[A
                 check_lookalikes(merged.levels, label, bool(merged.order))
             schema.levels[label] = merged.levels
     return frame, reader, schema
+
+
+def _with_series_checked(calendar: Calendar, reader: Reader, unshuffled: Any, shuffled: Any) -> Calendar:
+    """The first rows or the first partition nearly always show single steps, which saves a shuffle."""
+    count = functools.partial(_count_gaps, reader=reader, calendar=calendar)
+    for frame in (None, unshuffled.partitions[0], shuffled):
+        counts = sum([count(None)] if frame is None else on_each(count, frame), Counter[int]())
+        shrink = max(counts.total() // _GAPS_JUDGED, 1)
+        gaps = np.repeat(np.array(list(counts), int), [-(-each // shrink) for each in counts.values()])
+        checked = with_series_checked(calendar, reader.time, gaps)
+        if checked is calendar and len(gaps) >= _SAMPLE_ROWS // 4:
+            break
+    return checked
+
+
+def _count_gaps(partition: Any, reader: Reader, calendar: Calendar) -> Counter[int]:
+    if (frame := reader.frame(partition)) is None:
+        return Counter()
+    with collecting():
+        gaps, counts = np.unique(build_panel(arrange(frame), (), calendar).gaps(), return_counts=True)
+    return Counter(dict(zip(gaps.tolist(), counts.tolist())))
 
 
 def _levels(

@@ -5,8 +5,9 @@ from dataclasses import replace
 from typing import Any
 
 from tslm.calendars.calendar import Calendar
+from tslm.calendars.cycles import default_period, season_steps
 from tslm.formula.algebra import expand
-from tslm.formula.nodes import Argument, Call, Formula, Keyword, Name, Node, Number, Sum
+from tslm.formula.nodes import Argument, Call, Formula, Keyword, Name, Node, Number, Sum, Text
 from tslm.models.spec import Spec
 
 
@@ -32,7 +33,7 @@ class _Benchmark(Spec):
         """`y ~ 0 + offset(lag(y, n))`, with the intercept for drift."""
         given = self._calls.get("lag")
         span = (given or self.formula.response).span
-        steps = given.arguments[0].value if given and given.arguments else Number(float(self._lag(calendar)))
+        steps = given.arguments[0].value if given and given.arguments else self._lag(calendar)
         lagged: Node = Call(Name("lag"), (Argument(None, self.formula.response), Argument(None, steps)), span=span)
         offset = Call(Name("offset"), (Argument(None, lagged),), span=span)
         return replace(self.formula, predictors=Sum(("+", "+"), (Number(float(self.drift)), offset)))
@@ -40,8 +41,8 @@ class _Benchmark(Spec):
     def term_names(self, names: list[str]) -> list[str]:
         return ["b"] * len(names)
 
-    def _lag(self, calendar: Calendar) -> int:
-        return 1
+    def _lag(self, calendar: Calendar) -> Node:
+        return Number(1.0)
 
 
 class MEAN(_Benchmark):
@@ -74,11 +75,12 @@ class SNAIVE(_Benchmark):
 
     kind = "SNAIVE"
 
-    def _lag(self, calendar: Calendar) -> int:
+    def _lag(self, calendar: Calendar) -> Node:
         calendar.require_regular("SNAIVE")
-        if calendar.season_steps < 2:
+        if season_steps(calendar) < 2:
             message = (
                 f"Data with a step of {calendar.describe()} have no season. Use NAIVE, or give one: `y ~ lag(12)`."
             )
             raise self.formula.error(message, self.formula.response)
-        return calendar.season_steps
+        period = default_period(calendar)
+        return Number(float(season_steps(calendar))) if period == "year" else Text(period)

@@ -114,10 +114,10 @@ def no_rows_reasons(design: Design, samples: Iterable[Sample], spans: Array) -> 
         for number, mask in absent.items():
             shown[number] = (sample.batch.mask & ~mask).any(axis=1) | shown.get(number, False)
     # With nothing to estimate, as in NAIVE, the series only has to reach back as far as the lags.
-    enough = design.width == 0 and bool(design.response_lags())
+    enough = design.width == 0 and design.lags_response()
     reasons = np.full(len(spans), "" if enough else "No row has the response and every predictor.", object)
     for number, variable in design.variables.items():
-        reach = max((lag for _, lag in variable.reads), default=0)
+        reach = max((sum(span.count for span in route) for _, route in variable.reads), default=0)
         if not enough:
             reasons[spread_to(~shown[number], spans.shape)] = f"`{variable.label}` is missing in every row."
         reasons[spans <= reach - enough] = f"The series is too short to go back {counted(reach, 'step')}."

@@ -57,11 +57,11 @@ class Spec:
     def __repr__(self) -> str:
         return self.name
 
-    def fit(self, data: Any, index: Any = None, key: Any = None) -> "Fit":
+    def fit(self, data: Any, index: Any = None, key: Any = None, freq: Any = None) -> "Fit":
         """Short for `model(data, spec)`."""
         from tslm.fit import model
 
-        return model(data, self, index=index, key=key)
+        return model(data, self, index=index, key=key, freq=freq)
 
     def columns(self, frame: Frame) -> list[str]:
         """The measured columns that the model may use."""

@@ -11,7 +11,14 @@ if TYPE_CHECKING:
 
 @public
 def autoplot(
-    data: Any, y: Any = None, *, index: Any = None, key: Any = None, title: str | None = None, ax: "Axes | None" = None
+    data: Any,
+    y: Any = None,
+    *,
+    index: Any = None,
+    key: Any = None,
+    freq: Any = None,
+    title: str | None = None,
+    ax: "Axes | None" = None,
 ) -> "Figure":
     """A time plot with a line for each series.
 
@@ -21,9 +28,10 @@ def autoplot(
             numeric column.
         index: The time column of a flat frame.
         key: The key columns of a flat frame.
+        freq: The times that can occur, as in `model()`.
         title: The plot's title.
         ax: The axes to draw on, for one panel.
     """
     from tslm.plots.series import plot_series
 
-    return plot_series(data, y, index, key, title, ax)
+    return plot_series(data, y, index, key, freq, title, ax)

@@ -13,6 +13,7 @@ from matplotlib.ticker import MaxNLocator
 from tslm.arguments import one_of
 from tslm.arrays import Array
 from tslm.calendars.calendar import Calendar
+from tslm.calendars.cycles import cycle_of, default_period, season_steps
 from tslm.calendars.stamps import weekday
 from tslm.calendars.time_text import MONTHS, WEEKDAYS
 from tslm.calls import note
@@ -143,7 +144,7 @@ def _over_time(fits: Sequence[_One], lag: Any, ax: Axes | None) -> Canvas:
 def _by_season(fits: Sequence[_One], ax: Axes | None) -> Canvas:
     calendar = fits[0].calendar
     calendar.require_regular('against="season"')
-    if calendar.season_steps < 2:
+    if season_steps(calendar) < 2:
         raise TSLMError(f'Data with a step of {calendar.describe()} have no seasons. Use against="time".')
     canvas = Canvas(len(fits), ax)
     for axes, one in zip(canvas.panels, fits):
@@ -155,21 +156,21 @@ def _by_season(fits: Sequence[_One], ax: Axes | None) -> Canvas:
 
 def _seasons(calendar: Calendar, steps: Array) -> tuple[Array, Sequence[str], str]:
     """Each step's season, the seasons' names, and what they are."""
-    wall, length = calendar.wall(steps), calendar.season_steps
-    if calendar.season[1] == "day":
-        return (
-            (wall.astype("M8[h]") - wall.astype("M8[D]")).astype(int),
-            [str(hour) for hour in range(24)],
-            "Hour of the day",
-        )
-    if calendar.season[1] == "week":
-        days = WEEKDAYS[: 5 if calendar.tick == "weekday" else 7]
-        return weekday(wall), [name[:3] for name in days], "Day of the week"
+    period, length = default_period(calendar), season_steps(calendar)
+    if period == "day":
+        wall = calendar.wall(steps)
+        hours, codes = np.unique((wall.astype("M8[h]") - wall.astype("M8[D]")).astype(int), return_inverse=True)
+        return codes, [str(hour) for hour in hours], "Hour of the day"
+    if period == "week":
+        days, codes = np.unique(weekday(calendar.wall(steps)), return_inverse=True)
+        return codes, [WEEKDAYS[day][:3] for day in days], "Day of the week"
+    cycle = cycle_of(calendar, period)
+    codes = steps % length if cycle.seasons is None else cycle.season_of(steps)
     if calendar.tick == "month" and length == 12:
-        return steps % 12, [name[:3] for name in MONTHS], "Month"
+        return codes, [name[:3] for name in MONTHS], "Month"
     quarterly = calendar.tick == "month" and length == 4
     return (
-        steps % length,
+        codes,
         [f"{'Q' * quarterly}{number}" for number in range(1, length + 1)],
         "Quarter" if quarterly else "Season",
     )

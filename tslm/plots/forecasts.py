@@ -13,7 +13,7 @@ from tslm.arrays import Array, offsets_of, ranges, run_starts
 from tslm.data.keys import Keys
 from tslm.data.verbs import ID
 from tslm.plots.canvas import INK, MOST_SERIES, Canvas, draw_line, series_label, style, times_of
-from tslm.projection.parts import Part, period_numbers
+from tslm.projection.parts import Part, total_numbers
 from tslm.results.observations import Observations
 from tslm.results.summaries import fitted_values
 
@@ -110,7 +110,7 @@ def _whole_totals(steps: Array, values: Array, like: Part) -> tuple[Array, Array
     period = int(like.future.asked.counts.max()) if like.period is None else like.period
 
     def periods(each: Array) -> Array:
-        return period_numbers(each, each - like.fitted.windows.last[0], period, like.fitted.design.schema.calendar)
+        return total_numbers(each, each - like.fitted.windows.last[0], period, like.fitted.design.schema.calendar)
 
     numbers = periods(steps)
     starts = run_starts(numbers)

@@ -13,8 +13,8 @@ from tslm.errors import DataError, listing
 from tslm.plots.canvas import INK, MOST_SERIES, Canvas, draw_line, series_label, style, times_of
 
 
-def plot_series(data: Any, y: Any, index: Any, key: Any, title: str | None, ax: Axes | None) -> Figure:
-    frame = open_frame(data, index, key)
+def plot_series(data: Any, y: Any, index: Any, key: Any, freq: Any, title: str | None, ax: Axes | None) -> Figure:
+    frame = open_frame(data, index, key, freq)
     measured = {str(text): measure(frame, text) for text in as_list(y) or [_first_numeric(frame)]}
     count = len(measured)
     canvas, legend = Canvas(count, ax, [[at] for at in range(count)], 4.8 if count == 1 else 1 + 1.7 * count), {}

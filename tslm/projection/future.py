@@ -5,7 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from tslm.arrays import Array
+from tslm.calendars.spans import Span
 from tslm.data.columns import Column, values_of, with_values
+from tslm.data.horizon import ends_after
 from tslm.data.panel import Panel, spanning_panel
 from tslm.data.windows import Windows
 from tslm.design.history import History, gather, rows_for
@@ -23,8 +25,9 @@ class Future:
     observed: bool = False  # the predictors are the data's own, so that a missing or new value is no one's mistake
 
     @classmethod
-    def ahead(cls, windows: Windows, h: int, observed: bool = False) -> "Future":
-        asked = Windows.whole(spanning_panel(windows.panel, windows.last + 1, windows.last + h))
+    def ahead(cls, windows: Windows, h: Span, observed: bool = False) -> "Future":
+        ends = ends_after(h, windows.panel.calendar, windows.last)
+        asked = Windows.whole(spanning_panel(windows.panel, windows.last + 1, ends))
         return cls(asked, windows.panel, windows.series, True) if observed else cls(asked)
 
 

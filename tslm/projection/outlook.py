@@ -18,7 +18,7 @@ from tslm.lstsq.matrix import squared_lengths
 from tslm.models.fitted import Fitted
 from tslm.projection.future import Future, FutureSource
 from tslm.projection.recursion import Feedback, Path, propagate, propagate_back, propagated_variance, recursion_start
-from tslm.terms.cells import Cells
+from tslm.terms.cells import RESPONSE, Cells
 
 _NUMBERS = 2**22
 
@@ -76,16 +76,17 @@ class Outlook:
 def project(fitted: Fitted, future: Future) -> Iterator[Outlook]:
     """The outlook of each batch of the windows that were fitted."""
     design, found = fitted.design, fitted.estimate
-    lags = design.response_lags(found.selected)
     wanted = found.ok & (future.asked.counts > 0)
     if not wanted.any():
         return
-    if not lags:
+    if not design.lags_response(found.selected):
         _check_size(int(future.asked.counts.max()), design.width)
         source = FutureSource(fitted, future)
         for batch in future.asked.batches(design.width, wanted):
             yield _outlook(fitted, Cells(source, batch), batch, {})
         return
+    earliest = min(fitted.windows.first[wanted].min(), future.asked.first[wanted].min())
+    lags = [lag for lag in design.lags(RESPONSE, found.selected, earliest, future.asked.last[wanted].max()) if lag]
     start, end = np.where(wanted, recursion_start(fitted, future, lags), future.asked.last), future.asked.last
     length = int((end - start).max()) + 1
     limits.check(

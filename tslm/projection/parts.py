@@ -10,7 +10,8 @@ import pandas as pd
 from tslm import limits
 from tslm.arrays import Array, run_lengths, run_starts
 from tslm.calendars.calendar import Calendar
-from tslm.calendars.durations import DAYS, MONTHS_IN, parse_duration
+from tslm.calendars.durations import parse_duration
+from tslm.calendars.spans import period_numbers
 from tslm.data.keys import Keys
 from tslm.distributions import Analytic, Distribution, Simulated
 from tslm.errors import TSLMError
@@ -83,7 +84,7 @@ def total_part(part: Part, period: Any, times: int | None, seed: int | None) -> 
     fitted, asked = part.fitted, part.future.asked
     method = replace(part.method, times=times or part.method.times, seed=part.method.seed if seed is None else seed)
     windows = np.arange(len(asked)).repeat(asked.counts)
-    starts = run_starts(windows, period_numbers(part.steps, part.ahead, period, fitted.design.schema.calendar))
+    starts = run_starts(windows, total_numbers(part.steps, part.ahead, period, fitted.design.schema.calendar))
     lengths = run_lengths(starts, len(windows))
     groups, counts = np.arange(len(starts)).repeat(lengths), np.bincount(windows[starts], minlength=len(asked))
     mean, transform = np.add.reduceat(part.distribution.mean(), starts), fitted.design.response.transform
@@ -110,7 +111,7 @@ def total_part(part: Part, period: Any, times: int | None, seed: int | None) -> 
     return Part(fitted, part.future, method, counts, part.steps[starts], distribution, {COUNT: lengths}, starts, period)
 
 
-def period_numbers(steps: Array, ahead: Array, period: Any, calendar: Calendar) -> Array:
+def total_numbers(steps: Array, ahead: Array, period: Any, calendar: Calendar) -> Array:
     """A number for each step that changes when a new total starts."""
     if period is None:
         return np.zeros(len(steps), int)
@@ -122,8 +123,4 @@ def period_numbers(steps: Array, ahead: Array, period: Any, calendar: Calendar) 
     if calendar.steps_in(period) < 1:
         raise TSLMError(f"{period!r} is shorter than the data's step of {calendar.describe()}. Choose a longer period.")
     (count, unit), (positions, distinct) = parts[0], pd.factorize(steps)
-    wall = calendar.wall(distinct) + np.timedelta64(calendar.middle, "D")
-    if unit in MONTHS_IN:
-        return (wall.astype("M8[M]").view(np.int64) // int(count * MONTHS_IN[unit]))[positions]
-    monday = 3 * 86_400 if unit == "week" else 0  # weeks start three days before 1970-01-01
-    return ((wall.astype("M8[s]").view(np.int64) + monday) // int(count * DAYS[unit] * 86_400))[positions]
+    return period_numbers(calendar, distinct, int(count), unit)[positions]

@@ -45,8 +45,8 @@ def make_plan(keys: Keys, models: Sequence[Fitted], new_data: Any, h: Any, parti
     if is_number(new_data) or isinstance(new_data, str):
         raise TSLMError(f"The first argument is `new_data`. For a horizon, write h={new_data!r}.")
     if new_data is None:
-        steps = horizon(h, models[0].design.schema.calendar, sum(map(len, models)))
-        targets = [Target(each, Future.ahead(each.windows, steps)) for each in models]
+        span = horizon(h, models[0].design.schema.calendar, sum(map(len, models)))
+        targets = [Target(each, Future.ahead(each.windows, span)) for each in models]
         _require_predictors(targets, None)
         return Plan(keys, targets)
     if h is not None:
@@ -138,18 +138,16 @@ def _require_predictors(targets: Sequence[Target], given: Sequence[str] | None) 
     lacking: dict[str, None] = {}
     for target in targets:
         fitted, ok = target.fitted, target.fitted.estimate.ok
-        for name, lags in fitted.design.reads(fitted.estimate.selected).items():
-            if name == RESPONSE and lags[0] == 0:
+        for name, routes in fitted.design.reads(fitted.estimate.selected).items():
+            if name == RESPONSE and () in routes:
                 raise DataError(
                     "The weights depend on the response, which the future does not have. Use a column of weights."
                 )
-            absent = name in fitted.windows.panel.columns and name not in (given or ())
-            if (
-                absent
-                and ok.any()
-                and (lags[0] == 0 or (target.future.asked.last - fitted.windows.last)[ok].max() > lags[0])
-            ):
-                lacking[name] = None
+            if name in fitted.windows.panel.columns and name not in (given or ()) and ok.any():
+                ends = target.future.asked.last[ok]
+                shortest = fitted.design.lags(name, fitted.estimate.selected, ends.min(), ends.max())[0]
+                if shortest == 0 or (ends - fitted.windows.last[ok]).max() > shortest:
+                    lacking[name] = None
     if lacking:
         plain = all(name.isidentifier() for name in lacking)
         values = ", ".join(f"{name}=..." if plain else f"{name!r}: ..." for name in lacking)

@@ -57,7 +57,8 @@ class Path(FutureSource):
                 self._nudge = (lag, direction * size)
                 sides.append(predict(Cells(self, self.batch)))
             slope = (sides[0] - sides[1]) / (2 * size[:, self.reach - lag : size.shape[1] - lag])
-            found[lag] = np.where(np.isfinite(slope), slope, 0)
+            if (slope := np.where(np.isfinite(slope), slope, 0)).any():
+                found[lag] = slope
         self._nudge = None
         return found
 

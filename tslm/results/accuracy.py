@@ -8,6 +8,7 @@ import pandas as pd
 
 from tslm.arguments import as_list, one_of
 from tslm.arrays import Array, offsets_of, run_lengths, run_starts, run_sums
+from tslm.calendars.cycles import season_steps
 from tslm.calls import note
 from tslm.data.keys import Keys, number_groups
 from tslm.data.verbs import ID
@@ -41,7 +42,7 @@ def _seasonal_differences(windows: Windows, values: Array) -> Array:
     differences = windows.blank()
     for batch in windows.batches():
         grid = windows.load(values, batch)
-        windows.store(differences, batch, grid - batch.earlier(grid, windows.panel.calendar.season_steps))
+        windows.store(differences, batch, grid - batch.earlier(grid, season_steps(windows.panel.calendar)))
     return differences
 
 

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from tslm.arrays import Array
+from tslm.calendars.cycles import season_steps
 from tslm.calls import note, public
 from tslm.data.frames import open_frame
 from tslm.data.windows import Batch
@@ -20,12 +21,12 @@ _ROUNDS = 35
 
 
 @public
-def guerrero(data: Any, y: str, *, index: Any = None, key: Any = None) -> pd.DataFrame:
+def guerrero(data: Any, y: str, *, index: Any = None, key: Any = None, freq: Any = None) -> pd.DataFrame:
     """Each series' `lambda_guerrero`: the Box-Cox parameter in [-0.9, 2] that best evens out its variation."""
-    windows, values = measure(open_frame(data, index, key), y)
+    windows, values = measure(open_frame(data, index, key, freq), y)
     calendar, keys = windows.panel.calendar, windows.panel.keys
     calendar.require_regular("guerrero()")
-    size, lambdas = max(calendar.season_steps, 2), np.full(len(windows), np.nan)
+    size, lambdas = max(season_steps(calendar), 2), np.full(len(windows), np.nan)
     for batch in windows.batches():
         grid = windows.load(values, batch)
         found = _least_varying(*_block_moments(grid, batch, windows.first[batch.ids], windows.last[batch.ids], size))

@@ -119,7 +119,13 @@ def _by_scores(keys: Keys, models: Sequence[Fitted], by: str, scores: pd.DataFra
 
 @public
 def all_subsets(
-    data: Any, formula: str, *, env: Mapping[str, Any] | None = None, index: Any = None, key: Any = None
+    data: Any,
+    formula: str,
+    *,
+    env: Mapping[str, Any] | None = None,
+    index: Any = None,
+    key: Any = None,
+    freq: Any = None,
 ) -> pd.DataFrame:
     """A row for each subset of a formula's terms, with the best AICc first in each series.
 
@@ -127,7 +133,7 @@ def all_subsets(
     the rows that every term has, and those with an interaction but not its main effects are left out.
     """
     best_subset(formula)  # refuses too many terms before the data are read
-    keys, (fitted,) = fit_models(open_frame(data, index, key), {formula: TSLM(formula, env=env)})
+    keys, (fitted,) = fit_models(open_frame(data, index, key, freq), {formula: TSLM(formula, env=env)})
     design, terms = fitted.design, len(fitted.design.terms)
     check_subset_size(terms)
     limits.check(

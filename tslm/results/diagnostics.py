@@ -7,6 +7,7 @@ import numpy as np
 from tslm import limits
 from tslm.arguments import whole
 from tslm.arrays import Array, collapse, row_dots, spread_to
+from tslm.calendars.cycles import season_steps
 from tslm.calls import progress
 from tslm.distributions import special
 from tslm.errors import TSLMError
@@ -53,7 +54,7 @@ def acf(fitted: Fitted, lag_max: Any) -> Piece:
 
 
 def ljung_box(fitted: Fitted, lag: Any, dof: Any) -> Piece:
-    season, dof = fitted.design.schema.calendar.season_steps, whole(dof, "dof", 0)
+    season, dof = season_steps(fitted.design.schema.calendar), whole(dof, "dof", 0)
     most = (2 * season if season > 1 else 10) if lag is None else min(whole(lag, "lag"), 2**31)
     if dof >= most:
         raise TSLMError(f"`dof` ({dof}) must be less than `lag` ({most}), or the test has no degrees of freedom.")

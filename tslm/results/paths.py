@@ -29,5 +29,6 @@ def paths(plan: Plan, method: Method, partial: bool) -> pd.DataFrame:
         for rows, samples in simulation():
             values[rows] = samples
         columns = {".rep": np.tile(np.arange(1, times + 1), len(values)), ".sim": values.ravel()}
-        pieces.append(Piece(target.fitted, columns, part.counts * times, part.steps.repeat(times)))
+        calendar = target.future.asked.panel.calendar
+        pieces.append(Piece(target.fitted, columns, part.counts * times, part.steps.repeat(times), calendar))
     return assemble(plan.keys, pieces)

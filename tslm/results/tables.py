@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tslm.arrays import Array, offsets_of, ranges
+from tslm.arrays import Array, offsets_of, ranges, tabulate
+from tslm.calendars.calendar import Calendar
 from tslm.data.keys import Keys, concat_arrays
 from tslm.errors import DataError
 from tslm.models.fitted import Fitted
@@ -24,6 +25,11 @@ class Piece:
     columns: Mapping[str, Any]
     counts: Array | None = None
     steps: Array | None = None
+    calendar: Calendar | None = None  # of the steps, if they are a later frame's, which may have moved some
+
+    def stamps(self) -> Array:
+        assert self.steps is not None
+        return tabulate((self.calendar or self.fitted.windows.panel.calendar).stamps, self.steps)
 
 
 def on_rows(fitted: Fitted, columns: Mapping[str, Any]) -> Piece:
@@ -50,16 +56,16 @@ def assemble(keys: Keys, pieces: Sequence[Piece], model_column: bool = True) -> 
     models = np.arange(len(pieces)).repeat([len(piece.fitted) for piece in pieces])
     names = dict.fromkeys(name for piece in pieces for name in piece.columns)
     columns = {name: _column(pieces, name) for name in names}
-    steps = None if pieces[0].steps is None else concat_arrays([piece.steps for piece in pieces])
+    stamps = None if pieces[0].steps is None else concat_arrays([piece.stamps() for piece in pieces])
     if len(pieces) > 1 and (slots[1:] < slots[:-1]).any():
         order = slots.argsort(kind="stable")
         rows = ranges(offsets_of(counts)[order], counts[order])
         columns = {name: values.take(rows) for name, values in columns.items()}
-        slots, counts, models, steps = (
+        slots, counts, models, stamps = (
             slots[order],
             counts[order],
             models[order],
-            None if steps is None else steps[rows],
+            None if stamps is None else stamps[rows],
         )
     panel = pieces[0].fitted.windows.panel
     return frame_of(
@@ -67,7 +73,7 @@ def assemble(keys: Keys, pieces: Sequence[Piece], model_column: bool = True) -> 
         {MODEL: texts(tuple(piece.fitted.name for piece in pieces)).take(models.repeat(counts))}
         if model_column
         else {},
-        {} if steps is None else {panel.time: panel.calendar.times(steps)},
+        {} if stamps is None else {panel.time: panel.calendar.type.array(stamps)},
         columns,
     )
 

@@ -9,6 +9,9 @@ import numpy as np
 
 from tslm import limits
 from tslm.arrays import Array
+from tslm.calendars.calendar import Calendar
+from tslm.calendars.even import of_periods
+from tslm.calendars.locating import locate
 from tslm.calendars.moments import Moment
 from tslm.data.columns import Factor, Times
 from tslm.errors import FormulaError
@@ -74,7 +77,15 @@ def add(*operands: Any, signs: tuple[str, ...] = ()) -> Any:
 
 
 def _on_calendar(time: Moment, like: Times) -> Times:
-    return Times(np.array([[like.calendar.locate(time)[0]]]), like.calendar)
+    """A named time in the units of a column of times, whether or not it is one of that column's steps."""
+    calendar = like.calendar
+    if calendar.type.form == "period":
+        calendar = of_periods(calendar.type)
+    elif calendar.within_day:
+        calendar = Calendar(calendar.type, calendar.tick)
+    elif calendar.tick == "day" and (calendar.step_days or 7) < 7:
+        calendar = Calendar(calendar.type, "day")
+    return Times(np.array([[locate(calendar, time)[0]]]), calendar)
 
 
 @register_term("I")

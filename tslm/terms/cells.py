@@ -9,7 +9,9 @@ import numpy as np
 from tslm.arrays import Array, collapse, tabulate
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.durations import DAYS
+from tslm.calendars.locating import locate
 from tslm.calendars.moments import Moment, moment
+from tslm.calendars.spans import Route, Span
 from tslm.data.columns import Column, Times
 from tslm.data.windows import Batch, Windows
 from tslm.errors import FormulaError, TSLMError
@@ -54,7 +56,7 @@ class Source(Protocol):
 class Log:
     """What an evaluation met."""
 
-    reads: set[tuple[str, int]] = field(default_factory=set)  # columns, and how many steps back
+    reads: set[tuple[str, Route]] = field(default_factory=set)  # columns, and the lags that lead to them
     lags: int = 0  # evaluations at earlier times, which multiply when lags are nested
     undefined: list[Array] = field(default_factory=list)  # cells where a function made NaN out of numbers
     new_levels: list[tuple[str, Any, tuple[str, ...]]] = field(default_factory=list)  # label, its Factor, known levels
@@ -71,8 +73,8 @@ class Cells:
         calendar: The calendar of the data.
     """
 
-    def __init__(self, source: Source, batch: Batch, lag: int = 0, log: Log | None = None) -> None:
-        self.source, self.batch, self.lag, self.log = source, batch, lag, log or Log()
+    def __init__(self, source: Source, batch: Batch, lag: int = 0, log: Log | None = None, route: Route = ()) -> None:
+        self.source, self.batch, self.lag, self.log, self.route = source, batch, lag, log or Log(), route
         self.steps = batch.steps - lag if lag else batch.steps
         self.calendar = source.schema.calendar
         self.lookups: dict[int, Any] = {}
@@ -94,9 +96,10 @@ class Cells:
             return self.calendar.stamps(self.steps).astype(float)
         return Times(self.steps, self.calendar)
 
-    def back(self, steps: int) -> "Cells":
-        """The same series, `steps` earlier."""
-        return Cells(self.source, self.batch, self.lag + steps, self.log)
+    def back(self, steps: int, span: Span | None = None) -> "Cells":
+        """The same series, `steps` earlier. `span` is what those steps stand for, if their number varies."""
+        route = (*self.route, span or Span(steps)) if steps else self.route
+        return Cells(self.source, self.batch, self.lag + steps, self.log, route)
 
     def locate(self, time: Any) -> tuple[float, float]:
         """The first and last step of a time that a formula names."""
@@ -104,7 +107,7 @@ class Cells:
             if not isinstance(time, str | float | Moment):
                 raise TSLMError("A time is needed here, and it must not depend on a column.")
             self._check_type(time)
-            first, last = self.calendar.locate(time)
+            first, last = locate(self.calendar, time)
             if not np.isfinite(float(first)):
                 raise TSLMError(f"{time} is not a time.")
         except TSLMError as error:
@@ -126,8 +129,9 @@ class Cells:
             return
         if isinstance(time, float) and days < DAYS["year"]:
             raise TSLMError(f"{time:g} is a number, but the times are dates. Write the time as text in quotes.")
-        unit = moment(time).unit
-        if unit in ("quarter", "month", "week") and DAYS[unit] < days and self.calendar.tick == "month":
+        unit, kind = moment(time).unit, self.calendar.type
+        shortest = kind.size * DAYS["month"] if kind.unit == "M" else days  # Periods may be further apart than long
+        if unit in ("quarter", "month", "week") and DAYS[unit] < shortest and self.calendar.tick == "month":
             raise TSLMError(f"{time} is a {unit}, but the data's step is {self.calendar.describe()}.")
 
 

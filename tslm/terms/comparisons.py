@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 
 from tslm.arrays import Array
+from tslm.calendars.durations import MONTHS_IN
+from tslm.calendars.locating import in_own_terms, instants
 from tslm.calendars.moments import Moment, moment
-from tslm.calendars.stamps import TimeType
 from tslm.data.columns import Factor, Logical, Times, as_factor, is_missing
 from tslm.data.labels import in_order, label_of, squashed
 from tslm.errors import FormulaError
@@ -17,10 +18,11 @@ from tslm.terms.registry import register_term
 from tslm.terms.values import (
     Columns,
     constant,
+    elapsed_microseconds,
     elementwise,
     known_where,
     numbers,
-    of_times,
+    of_steps,
     one_column,
     several,
     varies,
@@ -68,20 +70,21 @@ def _text_as_number(value: Any) -> Any:
 
 def _position(times: Times, other: Any) -> Array:
     """Negative, zero or positive, for a time before, within or after the other."""
+    calendar, kind = times.calendar, times.calendar.type
     if isinstance(other, Times):
-        return wall_microseconds(times) - wall_microseconds(other)
+        count = wall_microseconds if None in (kind.zone, other.calendar.type.zone) else elapsed_microseconds
+        return count(times) - count(other)
     if varies(other):
         raise FormulaError('A time can be compared with another time, such as "2004 Q1", but not with this.')
-    named, calendar = moment(other), times.calendar
-    first, last = named.first, named.last
-    if named.utc is not None and calendar.type.zone is not None:
-        first = last = TimeType("datetime", unit="us", zone=calendar.type.zone).wall(
-            np.array([named.utc]).view(np.int64)
-        )[0]
-    middle = np.timedelta64(calendar.middle if named.unit in ("year", "quarter", "month") else 0, "D")
-    return of_times(
-        times, lambda wall: (wall.astype("M8[us]") + middle > last) * 1 - (wall.astype("M8[us]") + middle < first)
-    )
+    named = in_own_terms(kind, moment(other))
+    if named.utc is None:
+        calendar.require_clock()
+    if kind.is_weeks and named.unit in MONTHS_IN:
+        own = of_steps(times, lambda steps: calendar.middles(steps).astype("M8[us]").view(np.int64))
+    else:
+        own = elapsed_microseconds(times)
+    first, last = instants(kind, named)
+    return known_where((own > last) * 1 - (own < first), own)
 
 
 def _ranks(factor: Factor, other: Any, needs_order: bool) -> tuple[Array, Any]:

@@ -9,16 +9,16 @@ import pandas as pd
 
 from tslm.arrays import Array
 from tslm.calendars.calendar import Calendar
-from tslm.calendars.inference import calendar_of_type
+from tslm.calendars.even import of_periods
 from tslm.calendars.moments import Moment, moment, parse_moment
-from tslm.calendars.stamps import DATES, DAY, TimeType, month_end, weekday
+from tslm.calendars.stamps import DATES, DAY, MONTH, iso_week, month_end, period_type, weekday
 from tslm.calendars.time_text import MONTHS, WEEKDAYS
 from tslm.data.columns import Factor, Times
 from tslm.errors import FormulaError, TSLMError
 from tslm.formula.deparse import format_number
 from tslm.terms.cells import Cells
 from tslm.terms.registry import register_term
-from tslm.terms.values import constant, count, flag, of_times, several, varies
+from tslm.terms.values import constant, count, flag, of_steps, of_times, several, varies
 
 _FREQUENCIES = {"quarter": "Q", "month": "M", "week": "W"}
 
@@ -34,9 +34,10 @@ def _convert(x: Any, unit: str, read: Callable[[Any], Moment] = moment) -> Any:
     """A named time, or a column of times, as the quarter, month, week or day that it is in."""
     if not varies(x):
         return _named_times(x, lambda each: read(each).widen(unit))
-    kind = DATES if unit == "day" else TimeType("period", pd.PeriodDtype(_FREQUENCIES[unit]))
-    calendar = calendar_of_type(kind, np.zeros(1, np.int64))
-    return Times(of_times(_times(x), calendar.steps_of_days), calendar)
+    if unit == "quarter" and _times(x).calendar.type.fiscal and x.calendar.type.size == 3:
+        return x
+    calendar = Calendar(DATES, "day") if unit == "day" else of_periods(period_type(pd.PeriodDtype(_FREQUENCIES[unit])))
+    return Times(of_times(_times(x), calendar.steps_of_wall), calendar)
 
 
 def _times(x: Any) -> Times:
@@ -105,13 +106,21 @@ def ymd_hms(x: Any, tz: str = "UTC") -> Any:
     return as_posixct(x, tz)
 
 
-def _part(cells: Cells, x: Any, function: Callable[[Array], Array]) -> Any:
+def _part(cells: Cells, x: Any, function: Callable[[Array], Array], names_periods: str = "") -> Any:
+    """A part that `names_periods`, as "year" and "quarter" do, is that of a fiscal Period's or a week's label."""
     if x is not None and not varies(x):
-        return constant(function(np.array([moment(each).first for each in several(x)])).astype(float).tolist())
+        named = [moment(each) for each in several(x)]
+        wall = np.array([each.first + 3 * DAY * (each.unit == "week" and names_periods == "year") for each in named])
+        return constant(function(wall).astype(float).tolist())
     x = Times(cells.steps, cells.calendar) if x is None else x
     if isinstance(x, np.ndarray) and cells.calendar.tick == "year" and np.nanmax(x, initial=0) <= 9999:
         x = Times(x, Calendar(cells.calendar.type, "year"))
-    return of_times(_times(x), function)
+    kind = _times(x).calendar.type
+    if names_periods and kind.fiscal:
+        return of_times(x, lambda wall: function(wall.astype("M8[M]") + kind.fiscal * MONTH))
+    if names_periods == "year" and kind.is_weeks:
+        return of_steps(x, lambda steps: function(x.calendar.middles(steps)))
+    return of_times(x, function)
 
 
 def _since(wall: Array, unit: str, start: str) -> Array:
@@ -123,13 +132,9 @@ def _month_length(wall: Array) -> Array:
     return _since(month_end(wall), "D", "M") + 1
 
 
-def _iso_week(wall: Array) -> Array:
-    return _since(wall.astype("M8[D]") + (3 - weekday(wall)) * DAY, "D", "Y") // 7 + 1
-
-
 def _register_part(names: tuple[str, ...], function: Callable[[Array], Array], meaning: str) -> None:
     def term(cells: Cells, x: Any = None) -> Any:
-        return _part(cells, x, function)
+        return _part(cells, x, function, names[0] if names[0] in ("year", "quarter") else "")
 
     term.__doc__ = meaning
     register_term(*names)(term)
@@ -138,7 +143,7 @@ def _register_part(names: tuple[str, ...], function: Callable[[Array], Array], m
 _register_part(("year",), lambda wall: wall.astype("M8[Y]").view(np.int64) + 1970, "The year.")
 _register_part(("quarter",), lambda wall: _since(wall, "M", "Y") // 3 + 1, "The quarter, 1 to 4.")
 _register_part(("week",), lambda wall: _since(wall, "D", "Y") // 7 + 1, "Weeks since 1 January, from 1.")
-_register_part(("isoweek",), _iso_week, "The ISO week, 1 to 53.")
+_register_part(("isoweek",), iso_week, "The ISO week, 1 to 53.")
 _register_part(("day", "mday"), lambda wall: _since(wall, "D", "M") + 1, "The day of the month.")
 _register_part(("yday",), lambda wall: _since(wall, "D", "Y") + 1, "The day of the year.")
 _register_part(("hour",), lambda wall: _since(wall, "h", "D"), "The hour on the local clock, 0 to 23.")

@@ -8,6 +8,7 @@ import numpy as np
 from dateutil.easter import easter as easter_sunday
 
 from tslm.arrays import Array, tabulate
+from tslm.calendars.coverage import day_range
 from tslm.errors import FormulaError, did_you_mean
 from tslm.terms.cells import Cells
 from tslm.terms.registry import register_term
@@ -74,12 +75,12 @@ def easter(cells: Cells) -> Array:
 @register_term("trading_days")
 def trading_days(cells: Cells) -> Array:
     """The number of Mondays to Fridays in each period."""
-    return tabulate(lambda steps: np.busday_count(*cells.calendar.day_range(steps)).astype(float), cells.steps)
+    return tabulate(lambda steps: np.busday_count(*day_range(cells.calendar, steps)).astype(float), cells.steps)
 
 
 def _count_days(cells: Cells, days_of: Callable[[int], Iterable[Any]]) -> Array:
     def counts(steps: Array) -> Array:
-        starts, ends = cells.calendar.day_range(steps)
+        starts, ends = day_range(cells.calendar, steps)
         low, high = (int(day.astype("M8[Y]").astype(int)) + 1970 for day in (starts.min(), ends.max()))
         days = np.unique(
             np.array([day for year in range(max(low, 2), min(high, 9998) + 1) for day in days_of(year)], "M8[D]")

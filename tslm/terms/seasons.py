@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from tslm.arrays import Array
+from tslm.calendars.cycles import Cycle, counted_cycle, cycle_of, default_period
 from tslm.data.columns import Factor
 from tslm.errors import FormulaError
 from tslm.terms.cells import Cells
 from tslm.terms.registry import register_term
-from tslm.terms.values import Columns, check_columns, count, period_steps, several
+from tslm.terms.values import Columns, check_columns, count, number, several
 
 _TABLE_NUMBERS = 2**20
 
@@ -19,17 +20,16 @@ _TABLE_NUMBERS = 2**20
 @register_term("season")
 def season(cells: Cells, period: Any = None) -> Factor:
     """A dummy for each season but the first. The default period is the year, the week for daily data, or the day."""
-    steps = _period(cells, period, "season()")
-    if steps.denominator != 1:
+    cycle = _cycle(cells, period, "season()")
+    if cycle.seasons is None:
         cure = "fourier(K = 3)" if period is None else f"fourier({period!r}, K = 3)".replace("'", '"')
         raise FormulaError(
-            f"The period is {float(steps):.6g} steps, which is not whole. Use {cure} instead of season()."
+            f"The period is {float(cycle.length):.6g} steps, which is not whole. Use {cure} instead of season()."
         )
-    length = steps.numerator
-    check_columns(length, "Use fourier() for a long period.")
-    name = cells.calendar.season[1] if period is None else f"season_{length}"
-    levels = _season_labels(name, length)
-    return Factor(cells.steps % length, levels, levels, complete=True)
+    check_columns(cycle.seasons, "Use fourier() for a long period.")
+    name = default_period(cells.calendar) if period is None else f"season_{cycle.seasons}"
+    levels = _season_labels(name, cycle.seasons)
+    return Factor(cycle.season_of(cells.steps), levels, levels, complete=True)
 
 
 @functools.lru_cache(maxsize=32)
@@ -45,13 +45,15 @@ def fourier(cells: Cells, period: Any = None, K: Any = None) -> Columns:
     if len(orders) != len(periods):
         raise FormulaError("fourier() needs `K`, the number of pairs, for each period. Write fourier(K = 2).")
     check_columns(2 * sum(orders), "Lower K.")
-    parts = []
-    for length, names, waves in _layout(tuple(_period(cells, each, "fourier()") for each in periods), tuple(orders)):
-        phases = cells.steps % length.numerator
-        if length.numerator * len(waves) <= _TABLE_NUMBERS:
-            parts.append(Columns(_table(length, waves).take(phases, axis=1), names))
+    cycles, parts = [_cycle(cells, each, "fourier()") for each in periods], []
+    for cycle, (names, waves) in zip(cycles, _layout(tuple(each.length for each in cycles), tuple(orders))):
+        if not waves:
+            continue
+        phases = cycle.position(cells.steps) % cycle.turn.numerator
+        if phases.dtype.kind == "i" and cycle.turn.numerator * len(waves) <= _TABLE_NUMBERS:
+            parts.append(Columns(_table(cycle.turn, waves).take(phases, axis=1), names))
         else:
-            parts.append(Columns(_waves(phases, length, waves), names))
+            parts.append(Columns(_waves(phases, cycle.turn, waves), names))
     if len(parts) == 1:
         return parts[0]
     return Columns(
@@ -63,7 +65,7 @@ Waves = tuple[tuple[int, bool], ...]  # the harmonic of each column, and whether
 
 
 @functools.lru_cache(maxsize=32)
-def _layout(periods: tuple[Fraction, ...], orders: tuple[int, ...]) -> list[tuple[Fraction, tuple[str, ...], Waves]]:
+def _layout(periods: tuple[Fraction, ...], orders: tuple[int, ...]) -> list[tuple[tuple[str, ...], Waves]]:
     """The columns of each period, without repeated frequencies or the sine that is always zero."""
     layout, seen = [], set[Fraction]()
     for period, order in zip(periods, orders):
@@ -72,8 +74,7 @@ def _layout(periods: tuple[Fraction, ...], orders: tuple[int, ...]) -> list[tupl
         harmonics = [k for k in range(1, order + 1) if k / period not in seen]
         seen.update(k / period for k in harmonics)
         waves = tuple((k, sine) for k in harmonics for sine in (False, True) if not (sine and 2 * k == period))
-        if waves:
-            layout.append((period, tuple(f"{'S' if sine else 'C'}{k}_{round(period)}" for k, sine in waves), waves))
+        layout.append((tuple(f"{'S' if sine else 'C'}{k}_{round(period)}" for k, sine in waves), waves))
     return layout
 
 
@@ -92,15 +93,18 @@ def _waves(phases: Array, period: Fraction, waves: Waves) -> Array:
     return np.stack(columns)
 
 
-def _period(cells: Cells, period: Any, what: str) -> Fraction:
+def _cycle(cells: Cells, period: Any, what: str) -> Cycle:
     calendar = cells.calendar
     calendar.require_regular(what)
-    steps = calendar.season[0] if period is None else period_steps(period, calendar)
-    if period is None and steps < 2:
+    if period is None and (calendar.step_days is None or calendar.steps_in(default_period(calendar)) < 2):
         raise FormulaError(
             f"Data with a step of {calendar.describe()} have no default season. Give the period in steps, as in "
             "season(12), or give the time as dates or Periods."
         )
-    if not 2 <= steps < 2**31:
-        raise FormulaError(f"A period must be from 2 steps to two billion, but this one is {float(steps):g}.")
-    return steps
+    if period is None or isinstance(period, str):
+        cycle = cycle_of(calendar, default_period(calendar) if period is None else period)
+    else:
+        cycle = counted_cycle(Fraction(number(period, "period")).limit_denominator(10**9))
+    if not 2 <= cycle.length < 2**31:
+        raise FormulaError(f"A period must be from 2 steps to two billion, but this one is {float(cycle.length):g}.")
+    return cycle

@@ -6,16 +6,14 @@ Columns, several numeric ones.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from fractions import Fraction
 from typing import Any
 
 import numpy as np
 
 from tslm import limits
 from tslm.arrays import Array, tabulate
-from tslm.calendars.calendar import Calendar
 from tslm.calendars.moments import Moment
-from tslm.calendars.stamps import PER_SECOND
+from tslm.calendars.stamps import EPOCH, PER_SECOND
 from tslm.data.columns import Factor, Logical, Times, is_missing
 from tslm.data.labels import not_numbers
 from tslm.errors import FormulaError
@@ -82,13 +80,6 @@ def check_columns(wanted: float, cure: str = "Use fewer.") -> None:
     limits.check(wanted, limits.COLUMNS, "This would make {} columns", cure, FormulaError)
 
 
-def period_steps(period: Any, calendar: Calendar) -> Fraction:
-    """A period, given as a count of steps or as text, in steps."""
-    if isinstance(period, str):
-        return calendar.steps_in(period)
-    return Fraction(number(period, "period")).limit_denominator(10**9)
-
-
 def numbers(value: Any) -> Array:
     """A value as floats, as R's arithmetic takes it. Several constants give one axis."""
     if isinstance(value, np.ndarray):
@@ -96,7 +87,7 @@ def numbers(value: Any) -> Array:
     if isinstance(value, Logical | Columns):
         return value.values
     if isinstance(value, Times):
-        return value.values.astype(float) if value.calendar.type.form == "period" else since_1970(value)
+        return _period_counts(value) if value.calendar.type.form == "period" else since_1970(value)
     if isinstance(value, Factor):
         if value.column and value.levels:
             raise not_numbers(value.labels, value.column)
@@ -113,25 +104,41 @@ def one_column(value: Any) -> Any:
     return value
 
 
+def of_steps(times: Times, function: Callable[[Array], Array]) -> Array:
+    """A numeric function of times as steps, NaN where the time is missing."""
+    absent = is_missing(times) if times.values.dtype.kind == "f" else None
+    steps = times.values if absent is None else np.where(absent, 0, times.values).astype(np.int64)
+    result = tabulate(lambda each: function(each.ravel()).astype(float).reshape(each.shape), steps)
+    return result if absent is None else np.where(absent, np.nan, result)
+
+
 def of_times(times: Times, function: Callable[[Array], Array]) -> Array:
     """A numeric function of local `datetime64` times, NaN where the time is missing."""
     times.calendar.require_clock()
-    absent = is_missing(times) if times.values.dtype.kind == "f" else None
-    steps = times.values if absent is None else np.where(absent, 0, times.values).astype(np.int64)
-    result = tabulate(lambda each: function(times.calendar.wall(each)).astype(float), steps)
-    return result if absent is None else np.where(absent, np.nan, result)
+    return of_steps(times, lambda steps: function(times.calendar.wall(steps)))
 
 
 def wall_microseconds(times: Times) -> Array:
     return of_times(times, lambda wall: wall.astype("M8[us]").view(np.int64))
 
 
+def elapsed_microseconds(times: Times) -> Array:
+    kind = times.calendar.type
+    return of_steps(times, lambda steps: kind.instants(times.calendar.stamps(steps)).astype("M8[us]").view(np.int64))
+
+
 def since_1970(times: Times) -> Array:
     """Times as R's numbers: days, or seconds for times within a day."""
-    calendar = times.calendar
-    if calendar.tick in PER_SECOND:
-        return (times.values * float(calendar.stride) + calendar.phase) / PER_SECOND[calendar.tick]
+    if times.calendar.within_day:
+        return elapsed_microseconds(times) / PER_SECOND["us"]
     return of_times(times, lambda wall: wall.astype("M8[D]").view(np.int64))
+
+
+def _period_counts(times: Times) -> Array:
+    """Periods as R's numbers, which count from the one that holds 1970-01-01, or for fiscal ones from their 1970."""
+    kind = times.calendar.type
+    first = kind.from_wall(np.array([EPOCH]))[0] if kind.is_weeks else 0
+    return of_steps(times, lambda steps: times.calendar.stamps(steps) - first)
 
 
 def elementwise(function: Callable[..., Any], *arguments: Any, logical: bool = False) -> Any:
