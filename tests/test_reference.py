@@ -54,7 +54,7 @@ class Answers:
         return self.fit.forecast(h=case.get("h"), **options)
 
     def forecast(self):
-        return self.ahead().hilo()
+        return self.ahead(approx_normal=True).hilo()
 
     def t_intervals(self):
         return self.ahead(approx_normal=False).hilo()

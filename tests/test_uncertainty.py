@@ -41,7 +41,7 @@ def assert_covers(found, within=None):
 
 def test_t_intervals_and_their_totals_cover():
     data, actual = trials(12, 6)
-    forecast = fit("y ~ trend()", data).forecast(h=6, approx_normal=False)
+    forecast = fit("y ~ trend()", data).forecast(h=6)
     assert_covers(coverage(forecast, actual))
     assert_covers(coverage(forecast.total(), actual.sum(axis=1)))
 
@@ -71,9 +71,9 @@ def test_discounted_intervals_cover(discount):
 @pytest.mark.parametrize(
     ("rows", "formula", "autoregression", "options", "stated"),
     [
-        (12, "y ~ trend()", 0, {}, [77, 92]),
-        (12, "y ~ trend()", 0, {"bootstrap": True, "times": 1000, "seed": 1}, [77, 92]),
-        (24, "y ~ trend() + lag(y)", 0.5, {}, [74, 91]),
+        (12, "y ~ trend()", 0, {"approx_normal": True}, [77, 92]),
+        (12, "y ~ trend()", 0, {"bootstrap": True, "times": 1000, "seed": 1}, [80, 95]),
+        (24, "y ~ trend() + lag(y)", 0.5, {}, [76, 93]),
     ],
 )
 def test_the_coverage_that_the_manual_states_for_short_series(rows, formula, autoregression, options, stated):
@@ -123,9 +123,10 @@ def test_paths_agree_with_intervals_and_totals(spec):
 
 def test_bootstrap_paths_have_the_forecasts_variance_and_only_its_residuals():
     model = fit("y ~ trend() + season()", monthly(30))
-    table, paths = model.forecast(h=2).hilo(95), model.generate(h=2, times=50_000, bootstrap=True, seed=0)
+    table = model.forecast(h=2, approx_normal=True).hilo(95)
+    paths = model.generate(h=2, times=50_000, bootstrap=True, seed=0, approx_normal=True)
     close(paths.groupby("t")[".sim"].std() / (table["95%_upper"] - table[".mean"]).to_numpy() * 1.96, 1, 0.01)
-    assert tslm.NAIVE("y").fit(monthly(6)).generate(h=1, times=500, bootstrap=True, seed=0)[".sim"].nunique() == 5
+    assert tslm.NAIVE("y").fit(monthly(32)).generate(h=1, times=2000, bootstrap=True, seed=0)[".sim"].nunique() == 31
 
 
 def test_a_seed_repeats_and_series_are_independent():
@@ -175,3 +176,39 @@ def test_a_discount_counts_steps_in_time():
     data = monthly().drop([30, 40]).assign(w=lambda frame: 0.9 ** (47 - frame.index))
     close(fit("y ~ x", data, discount=0.9).tidy()["estimate"], fit("y ~ x", data, weights="w").tidy()["estimate"])
     close(fit("y ~ x", data, discount=1 - 1e-12).glance(), fit("y ~ x", data).glance())
+
+
+def test_each_series_gets_t_or_normal_by_its_own_freedom():
+    data = pd.concat([monthly(rows).assign(id=rows) for rows in (31, 32)])
+    model, ahead = fit("y ~ trend()", data), pd.concat([monthly(40).assign(id=rows) for rows in (31, 32)])
+
+    def tables(**options):
+        forecast = model.forecast(h=2, **options)
+        return [
+            each.to_numpy() for each in (forecast.hilo(), forecast.total().hilo(), forecast.accuracy(ahead, "CRPS"))
+        ]
+
+    for default, student, normal in zip(tables(), tables(approx_normal=False), tables(approx_normal=True)):
+        half = len(default) // 2
+        assert (default[:half] == student[:half]).all() and (default[half:] == normal[half:]).all()
+        assert (student[:, -1] != normal[:, -1]).all()
+
+
+def test_paths_of_a_short_series_are_students_and_independent():
+    model = fit("y ~ 1", pd.concat([monthly(5).assign(id=name) for name in "ab"]))
+    paths = model.generate(h=1, times=100_000, seed=0)[".sim"].to_numpy().reshape(2, -1)
+    table = model.forecast(h=1).hilo(95)
+    close((paths > table[["95%_upper"]].to_numpy()).mean(axis=1), 0.025, 0.002)
+    assert abs(pd.DataFrame(np.abs(paths - paths.mean()).T).corr("spearman").iloc[0, 1]) < 0.015
+
+
+def test_student_tails_leave_the_bootstraps_mean_alone():
+    model = fit("log(y) ~ 1", monthly(3))
+    close(*(means(model.forecast(h=2, bootstrap=True, seed=1, approx_normal=each)) for each in (None, True)))
+
+
+@pytest.mark.parametrize("options", [{}, {"approx_normal": True}, {"bootstrap": True, "times": 99, "seed": 2}])
+def test_a_backtest_takes_the_forecasts_options(options):
+    data, spec = monthly(20), TSLM("y ~ trend()")
+    backtest = tslm.cross_validate(data, spec, origins=1, h=3, **options).hilo()
+    close(backtest.iloc[:, -5:], spec.fit(data.head(17)).forecast(h=3, **options).hilo())

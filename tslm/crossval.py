@@ -20,7 +20,7 @@ from tslm.forecast import Forecast, make_forecast
 from tslm.models.fitted import fit_spec
 from tslm.models.spec import Spec, named_specs
 from tslm.projection.future import Future
-from tslm.projection.parts import Method
+from tslm.projection.method import Method, read_method
 from tslm.projection.plan import Plan, Target
 from tslm.results.fitting import read_panel, report_failures
 from tslm.terms.cells import Schema
@@ -35,6 +35,7 @@ class Backtest:
     step: Any
     h: Any
     window: Any
+    method: Method
 
     def run(self, frame: Frame, specs: Mapping[str, Spec], schema: Schema | None = None) -> Forecast:
         """A `schema` is given when the frame is only part of the data."""
@@ -53,7 +54,7 @@ class Backtest:
             fitted.estimate.reasons[windows.counts == 0] = "The series is too short, or has no rows before this origin."
         report_failures(keys, models, partial)
         return make_forecast(
-            Plan(keys, [Target(fitted, future) for fitted in models]), Method(), partial, backtest=True
+            Plan(keys, [Target(fitted, future) for fitted in models]), self.method, partial, backtest=True
         )
 
     def _windows(self, panel: Panel, schema: Schema, h: Span, partial: bool) -> tuple[Any, Windows]:
@@ -79,6 +80,10 @@ def cross_validate(
     step: int | str = 1,
     h: int | str = 1,
     window: int | str | None = None,
+    approx_normal: bool | None = None,
+    bootstrap: bool = False,
+    times: int = 5000,
+    seed: int | None = None,
     index: Any = None,
     key: Any = None,
     freq: Any = None,
@@ -96,6 +101,10 @@ def cross_validate(
         step: The steps between origins.
         h: The steps to forecast from each.
         window: Train on only this many latest steps. Alone, it is also `init`.
+        approx_normal: As in `Fit.forecast()`.
+        bootstrap: As in `Fit.forecast()`.
+        times: As in `Fit.forecast()`.
+        seed: As in `Fit.forecast()`.
         index: The time column of a flat frame.
         key: The key columns of a flat frame.
         freq: The times that can occur, as in `model()`.
@@ -103,7 +112,8 @@ def cross_validate(
     """
     if (init is not None and origins is not None) or init is origins is window is None:
         raise TSLMError("Give either `init`, the first training length, or `origins`, the number of last origins.")
-    backtest, models = Backtest(init, origins, step, h, window), named_specs(specs, named)
+    backtest = Backtest(init, origins, step, h, window, read_method(approx_normal, bootstrap, times, seed))
+    models = named_specs(specs, named)
     if is_dask(data):
         from tslm.distributed import distribute
 

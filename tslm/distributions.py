@@ -8,6 +8,7 @@ from statistics import NormalDist
 from typing import Any, Protocol
 
 import numpy as np
+import pandas as pd
 
 from tslm.arrays import Array
 from tslm.calls import progress
@@ -46,7 +47,7 @@ class Distribution(Protocol):
 
 @dataclass(frozen=True)
 class Analytic:
-    """Normal, or Student's t when `df` is given, on the transformed scale."""
+    """Normal, or Student's t where `df` is given and finite, on the transformed scale."""
 
     centre: Array
     sd: Array
@@ -74,22 +75,30 @@ class Analytic:
         return total / len(probabilities)
 
     def crps(self, actual: Array) -> Array:
-        if self.df is not None or not self.transform.linear:
+        if not self.transform.linear:
             return self.quantile_score(actual, _CRPS_PROBABILITIES)
         mean, slope, _ = self._expansion
         sd = self.sd * abs(slope)
         z = (actual - mean) / sd
         density = np.exp(-(z**2) / 2) / math.sqrt(2 * math.pi)
         score = sd * (z * (2 * special().ndtr(z) - 1) + 2 * density - 1 / math.sqrt(math.pi))
-        return np.where(sd == 0, np.abs(actual - mean), score)
+        score = np.where(sd == 0, np.abs(actual - mean), score)
+        if self.df is not None:
+            rows = np.isfinite(self.df)
+            student = Analytic(self.centre[rows], self.sd[rows], self.df[rows], self.transform)
+            score[rows] = student.quantile_score(actual[rows], _CRPS_PROBABILITIES)
+        return score
 
     def _each_quantile(self, probabilities: Sequence[float]) -> Iterator[Array]:
         # A decreasing transformation turns the distribution round.
         sd = np.copysign(self.sd, self._expansion[1]) if self.transform.steps else self.sd
+        rows = np.zeros(0, int) if self.df is None else np.isfinite(self.df).nonzero()[0]
         if self.df is not None:
-            distinct, positions = np.unique(self.df, return_inverse=True)
+            positions, distinct = pd.factorize(self.df[rows])
         for p in progress(probabilities):
-            z = sd * (NormalDist().inv_cdf(p) if self.df is None else t_quantile(distinct, p)[positions])
+            z = sd * NormalDist().inv_cdf(p)
+            if len(rows):
+                z[rows] = sd[rows] * special().stdtrit(distinct, p)[positions]
             z += self.centre
             yield self.transform.inverse(z, self.centre)
 
@@ -102,14 +111,17 @@ class Simulated:
         draw: Callable[[], Iterable[tuple[Array, Array]]],
         rows: int,
         times: int,
-        mean: Array | None = None,
+        mean: Callable[[], Array] | None = None,
         fallback: Any = np.nan,
     ) -> None:
-        """The mean is the samples' unless it is given; `fallback` is the mean of rows that cannot be simulated."""
-        self._draw, self._rows, self._times, self._mean, self._fallback = draw, rows, times, mean, fallback
+        """The mean is the samples' unless a function gives it; `fallback` is that of rows that cannot be simulated."""
+        self._draw, self._rows, self._times, self._given_mean, self._fallback = draw, rows, times, mean, fallback
+        self._mean: Array | None = None
         self._kept: list[tuple[Array, Array]] | None = None
 
     def mean(self) -> Array:
+        if self._given_mean is not None:
+            return self._given_mean()
         if self._mean is None:
             self.quantiles([])
         assert self._mean is not None

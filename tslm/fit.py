@@ -16,7 +16,7 @@ from tslm.errors import TSLMError, counted, did_you_mean, listing
 from tslm.forecast import Forecast, make_forecast
 from tslm.models.fitted import Fitted
 from tslm.models.spec import Spec, named_specs
-from tslm.projection.parts import Method
+from tslm.projection.method import read_method
 from tslm.projection.plan import align, make_plan
 from tslm.results import choosing, diagnostics, fitting, summaries
 from tslm.results.accuracy import training_accuracy
@@ -159,7 +159,7 @@ class Fit:
         new_data: Any = None,
         h: int | str | None = None,
         *,
-        approx_normal: bool = True,
+        approx_normal: bool | None = None,
         bootstrap: bool = False,
         times: int = 5000,
         seed: int | None = None,
@@ -169,13 +169,13 @@ class Fit:
         Args:
             new_data: The future times and predictors, or `scenarios()` of them. Without keys it serves every series.
             h: Instead, a count of steps or a span such as `"2 years"`. The default is two seasonal periods.
-            approx_normal: Normal intervals, as in the book, or Student's t if false.
+            approx_normal: True for Normal intervals, as in fable, and False for Student's t. By default they are t
+                under 30 residual degrees of freedom. Totals and paths follow.
             bootstrap: Whether to take the intervals from paths with resampled residuals.
             times: The number of those paths.
             seed: Makes the paths repeatable.
         """
-        seed = arguments.fixed_seed(seed) if bootstrap or seed is not None else 0
-        method = Method(not approx_normal, bool(bootstrap), arguments.paths(times), seed)
+        method = read_method(approx_normal, bootstrap, times, seed)
         return make_forecast(make_plan(self._keys, self._models, new_data, h, self._partial), method, self._partial)
 
     @public
@@ -186,9 +186,11 @@ class Fit:
         times: int = 1,
         bootstrap: bool = False,
         seed: int | None = None,
+        *,
+        approx_normal: bool | None = None,
     ) -> pd.DataFrame:
         """Simulate `times` future paths, numbered by `.rep`, in `.sim`. They include the coefficients' uncertainty."""
-        method = Method(False, bool(bootstrap), arguments.paths(times), arguments.fixed_seed(seed))
+        method = read_method(approx_normal, bootstrap, times, seed, random=True)
         return paths(make_plan(self._keys, self._models, new_data, h, self._partial), method, self._partial)
 
     @public

@@ -12,7 +12,8 @@ from tslm.arrays import Array
 from tslm.calls import note, public
 from tslm.data.keys import Keys
 from tslm.errors import TSLMError, counted
-from tslm.projection.parts import Method, Part, forecast_part, total_part
+from tslm.projection.method import Method
+from tslm.projection.parts import Part, forecast_part, total_part
 from tslm.projection.plan import Plan
 from tslm.results.accuracy import AHEAD, forecast_accuracy
 from tslm.results.fitting import failures

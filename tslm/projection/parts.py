@@ -18,22 +18,13 @@ from tslm.errors import TSLMError
 from tslm.models.fitted import Fitted
 from tslm.projection.findings import Findings
 from tslm.projection.future import Future
+from tslm.projection.method import Method
 from tslm.projection.outlook import project
 from tslm.projection.plan import Target
 from tslm.projection.simulate import Simulation
 from tslm.transforms import Chain
 
 COUNT = ".n"
-
-
-@dataclass(frozen=True)
-class Method:
-    """How intervals are made."""
-
-    student: bool = False
-    bootstrap: bool = False
-    times: int = 5000
-    seed: int = 0
 
 
 @dataclass(frozen=True)
@@ -69,14 +60,15 @@ def forecast_part(target: Target, keys: Keys, method: Method) -> Part:
             asked.store(sd, outlook.batch, outlook.sd())
     findings.report()
     distribution: Distribution
+    df, transform = method.student_df(fitted.estimate["df"]), fitted.design.response.transform
     if method.bootstrap:
-        simulation = Simulation(fitted, future, method.times, (method.seed,), bootstrap=True)
-        distribution = Simulated(
-            simulation, len(centre), method.times, fallback=fitted.design.response.transform.inverse(centre)
-        )
+        median = transform.inverse(centre)
+        simulation = Simulation(fitted, future, method.times, (method.seed,), True, df)
+        distribution = Simulated(replace(simulation, df=None), len(centre), method.times, fallback=median)
+        if df is not None:  # Student's tails, transformed back, may have no mean
+            distribution = Simulated(simulation, len(centre), method.times, distribution.mean)
     else:
-        df = fitted.estimate["df"].repeat(asked.counts) if method.student else None
-        distribution = Analytic(centre, sd, df, fitted.design.response.transform)
+        distribution = Analytic(centre, sd, None if df is None else df.repeat(asked.counts), transform)
     return Part(fitted, future, method, asked.counts, asked.steps(), distribution, target.predictors)
 
 
@@ -89,6 +81,7 @@ def total_part(part: Part, period: Any, times: int | None, seed: int | None) -> 
     groups, counts = np.arange(len(starts)).repeat(lengths), np.bincount(windows[starts], minlength=len(asked))
     mean, transform = np.add.reduceat(part.distribution.mean(), starts), fitted.design.response.transform
     distribution: Distribution
+    df = method.student_df(fitted.estimate["df"])
     if method.bootstrap or not transform.linear:
         limits.check(
             counts.max() * method.times,
@@ -96,17 +89,14 @@ def total_part(part: Part, period: Any, times: int | None, seed: int | None) -> 
             "One series' totals times paths come to {}",
             "Lower `times`.",
         )
-        student = method.student and not method.bootstrap
-        simulation = Simulation(
-            fitted, part.future, method.times, (method.seed,), method.bootstrap, student, groups=groups
-        )
-        distribution = Simulated(simulation, len(starts), method.times, mean)
+        simulation = Simulation(fitted, part.future, method.times, (method.seed,), method.bootstrap, df, groups=groups)
+        distribution = Simulated(simulation, len(starts), method.times, mean.copy)
     else:
         sd = np.full(len(starts), np.nan)
         for outlook in project(fitted, part.future):
             own = groups[asked.positions(outlook.batch)]
             sd[own[run_starts(own)]] = outlook.total_sd(own)
-        df = fitted.estimate["df"].repeat(counts) if method.student else None
+        df = None if df is None else df.repeat(counts)
         distribution = Analytic(mean, sd * abs(transform.expansion(np.zeros(1))[1]), df, Chain())
     return Part(fitted, part.future, method, counts, part.steps[starts], distribution, {COUNT: lengths}, starts, period)
 

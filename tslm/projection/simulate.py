@@ -29,7 +29,7 @@ class Simulation:
     times: int
     seed: tuple[int, ...]
     bootstrap: bool = False
-    student: bool = False
+    df: Array | None = None  # Student's, for each window
     independent: bool = False
     groups: Array | None = None  # for totals: the sum that each asked row belongs to
 
@@ -51,7 +51,7 @@ class Simulation:
                         draws = self._draws(stream, part, part.batch.shape[0], times)
                     elif common is None or len(replicates) > 1:
                         draws = common = self._draws(np.random.default_rng((*self.seed, number)), part, 1, times)
-                    paths = part.batch.listed(self._paths(part, draws, pool))
+                    paths = part.batch.listed(self._paths(part, draws, pool, stream))
                     chunks.append(paths if starts is None else _sums(paths, starts))
                 samples = chunks[0] if len(chunks) == 1 else np.hstack(chunks)
                 yield rows if self.groups is None else self.groups[rows[starts]], samples
@@ -59,13 +59,25 @@ class Simulation:
     def _draws(self, stream: np.random.Generator, outlook: Outlook, series: int, times: int) -> tuple[Array, ...]:
         _, length, width = outlook.rows.shape
         of_variance, of_coefficients = stream.random((1, times)), stream.standard_normal((series, width, times))
-        return (
-            of_variance,
-            of_coefficients,
-            (stream.random if self.bootstrap else stream.standard_normal)((series, length, times)),
-        )
+        noise = (stream.random if self.bootstrap else stream.standard_normal)((series, length, times))
+        return of_variance, of_coefficients, noise
 
-    def _paths(self, outlook: Outlook, draws: tuple[Array, ...], pool: "_Residuals | None") -> Array:
+    def _scales(self, ids: Array, uniform: Array, stream: np.random.Generator) -> Array:
+        """What each path's true standard deviation is, as a multiple of the estimated one."""
+        assert self.df is not None
+        df, scales = self.df[ids], np.ones((len(ids), uniform.shape[1]))
+        short = np.isfinite(df) & (df > 0)
+        if self.independent:
+            squares = stream.chisquare(df[short, None], (short.sum(), uniform.shape[1]))
+        else:
+            distinct, positions = np.unique(df[short], return_inverse=True)
+            squares = special().chdtri(distinct[:, None], uniform)[positions]
+        scales[short] = np.sqrt(df[short, None] / squares)
+        return scales
+
+    def _paths(
+        self, outlook: Outlook, draws: tuple[Array, ...], pool: "_Residuals | None", stream: np.random.Generator
+    ) -> Array:
         of_variance, of_coefficients, noise = draws
         ids = outlook.batch.ids
         if pool is not None:
@@ -74,10 +86,7 @@ class Simulation:
             noise = noise * np.sqrt(outlook.noise)[..., None]
         spreads = outlook.spreads[collapse(outlook.which)]
         errors = (outlook.rows @ spreads) @ of_coefficients + propagate(noise, outlook.feedback)
-        scale = outlook.sigma
-        if self.student:
-            df, positions = np.unique(self.fitted.estimate["df"][ids], return_inverse=True)
-            scale = scale / np.sqrt(special().chdtri(df[:, None], of_variance) / df[:, None])[positions]
+        scale = outlook.sigma if self.df is None else outlook.sigma * self._scales(ids, of_variance, stream)
         paths, centre = errors * scale[:, None], outlook.centre[..., None]
         paths += centre
         return self.fitted.design.response.transform.inverse(paths, centre)

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from tslm import limits
-from tslm.projection.parts import Method, forecast_part
+from tslm.projection.method import Method
+from tslm.projection.parts import forecast_part
 from tslm.projection.plan import Plan
 from tslm.projection.simulate import Simulation
 from tslm.results.tables import Piece, assemble
@@ -23,8 +24,9 @@ def paths(plan: Plan, method: Method, partial: bool) -> pd.DataFrame:
     for number, target in enumerate(plan.targets):
         part = forecast_part(target, plan.keys, Method())  # for its checks and warnings
         values = target.future.asked.blank(times)
+        df = method.student_df(target.fitted.estimate["df"])
         simulation = Simulation(
-            target.fitted, target.future, times, (method.seed, number, place), method.bootstrap, independent=True
+            target.fitted, target.future, times, (method.seed, number, place), method.bootstrap, df, independent=True
         )
         for rows, samples in simulation():
             values[rows] = samples
