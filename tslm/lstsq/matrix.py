@@ -65,3 +65,7 @@ def squared_lengths(rows: Array, roots: Array, which: Array) -> Array:
         which, back = np.unique(which, return_inverse=True)
     mapped = rows @ roots[which]
     return np.einsum("btc,btc->bt", mapped, mapped)[back]
+
+
+def squared_norms(matrices: Array) -> Array:
+    return np.einsum("fij,fij->f", matrices, matrices)

@@ -10,13 +10,15 @@ from tslm.calls import progress
 from tslm.data.windows import Batch, Windows
 from tslm.design.design import Design
 from tslm.design.history import History
+from tslm.lstsq.matrix import squared_norms
 from tslm.lstsq.reduce import extend
 from tslm.lstsq.solve import Solution, Triangles, solve
+from tslm.models.discounting import Precision, solve_discounted
 from tslm.models.sample import Sample, find_faults, no_rows_reasons, sample_of
 from tslm.models.spec import Spec
 from tslm.models.support import Support
 
-STATISTICS = ("n", "size", "rank", "rss", "mss", "sigma2", "df", "log_weights", "fingerprint")
+STATISTICS = ("n", "size", "rank", "rss", "mss", "sigma2", "df", "log_weights", "fingerprint", "idle")
 _MIXER = 0x2545F4914F6CDD1D  # any large odd number with well-spread bits
 
 
@@ -25,7 +27,8 @@ class Estimate:
     """A row for each window. Windows that share a design share its root; root 0 is NaN, for the failed.
 
     The statistics are `n` rows used; `size`, the same or a discount's effective number; `rank`; the residual and model
-    sums of squares `rss` and `mss`; `sigma2` and its `df`; the sum of `log_weights`; and a `fingerprint` of the rows.
+    sums of squares `rss` and `mss`; `sigma2` and its `df`; the sum of `log_weights`; a `fingerprint` of the rows;
+    and under a discount the `idle` steps after the last row that was used.
     """
 
     coefficients: Array  # 0 for a column left out
@@ -72,16 +75,23 @@ class Estimate:
 class _Blocks:
     """A batch's samples, a block of rows at a time. A lone block is evaluated once."""
 
-    def __init__(self, design: Design, history: History, batch: Batch, discount: float | None, selected: Array | None):
-        self._arguments, self._parts = (design, history, discount, selected), batch.blocks(design.width + 1)
+    def __init__(self, design: Design, history: History, batch: Batch, selected: Array | None) -> None:
+        self._arguments, self._parts = (design, history, selected), batch.blocks(design.width + 1)
         self._only = list(self._evaluate()) if len(self._parts) == 1 else None
+        self._discount: tuple[float, Array] | None = None
 
     def __iter__(self) -> Iterator[Sample]:
-        return iter(self._only or self._evaluate())
+        samples = iter(self._only or self._evaluate())
+        return samples if self._discount is None else (each.discounted(*self._discount) for each in samples)
+
+    def apply_discount(self, discount: float) -> Array:
+        """Discount from each window's last used step, and return those."""
+        self._discount = discount, np.max([sample.latest_used() for sample in self], axis=0)
+        return self._discount[1]
 
     def _evaluate(self) -> Iterator[Sample]:
-        design, history, discount, selected = self._arguments
-        return (sample_of(design, history, part, discount, selected) for part in progress(self._parts))
+        design, history, selected = self._arguments
+        return (sample_of(design, history, part, selected) for part in progress(self._parts))
 
 
 def estimate(spec: Spec, design: Design, windows: Windows, selected: Array | None = None) -> Estimate:
@@ -97,14 +107,22 @@ def estimate(spec: Spec, design: Design, windows: Windows, selected: Array | Non
     kept, roots, spreads, traces = [np.zeros((1, width), bool)], [none], [none], []
     history, factors = design.history(windows), 1
     for batch in windows.batches(width):
-        ids, blocks = batch.ids, _Blocks(design, history, batch, spec.discount, selected)
+        ids, blocks = batch.ids, _Blocks(design, history, batch, selected)
+        if spec.discount:
+            statistics["idle"][ids] = windows.last[ids] - blocks.apply_discount(spec.discount)
         triangles, level = _reduce(design, blocks, result)
         if searching:
             assert result.selected is not None
             result.selected[ids], trace = spec.choose(design, triangles, blocks, statistics["n"][ids])
             traces.append((ids, trace))
-        solution = solve(triangles, None if result.selected is None else design.columns_of(result.selected[ids]))
-        spreads.append(_record(design, solution, blocks if spec.discount else None, result, ids))
+        if spec.discount:
+            solution, precision = solve_discounted(blocks, triangles, level)
+        else:
+            solution = solve(triangles, None if result.selected is None else design.columns_of(result.selected[ids]))
+            freedom = statistics["n"][ids] - solution.kept.sum(axis=1)
+            precision = Precision(solution.root, statistics["n"][ids], freedom, freedom, np.ones(1))
+        _record(design, solution, precision, result, ids)
+        spreads.append(precision.spread)
         result.coefficients[ids] = solution.coefficients
         if design.intercept:
             result.coefficients[ids, 0] += level
@@ -116,7 +134,7 @@ def estimate(spec: Spec, design: Design, windows: Windows, selected: Array | Non
             result.support.record(design, blocks, ids, count)
         if (empty := (statistics["n"][ids] == 0) & (result.reasons[ids] == "")).any():
             result.reasons[ids[empty]] = no_rows_reasons(design, blocks, (windows.last - windows.first)[ids] + 1)[empty]
-        if (huge := ~np.isfinite(_squared_norm(triangles.r) + triangles.rss)).any():
+        if (huge := ~np.isfinite(squared_norms(triangles.r) + triangles.rss)).any():
             result.reasons[ids[huge]] = "The values are too large to square. Rescale them."
     result.kept, result.roots = np.concatenate(kept), np.concatenate(roots)
     result.spreads = np.concatenate(spreads) if spec.discount else result.roots
@@ -159,37 +177,13 @@ def _hashed(steps: Array) -> Array:
     return mixed + 2.0**24
 
 
-def _record(design: Design, solution: Solution, discounted: _Blocks | None, result: Estimate, ids: Array) -> Array:
-    """Fill in the batch's statistics, and return its spreads."""
+def _record(design: Design, solution: Solution, precision: Precision, result: Estimate, ids: Array) -> None:
+    """Fill in the batch's statistics."""
     n, rank = result["n"][ids], solution.kept.sum(axis=1)
     explained = solution.effects[:, int(design.intercept) :]
     rss, mss = np.where(n > rank, solution.rss, 0), row_dots(explained, explained)
-    size, freedom, df, spread, scale = n, n - rank, n - rank, solution.root, np.ones(1)
-    if discounted is not None:
-        # The errors all have variance σ², so with D the discounts the covariance is a sandwich, and the weighted sum
-        # of squares has mean σ² tr(M) and Satterthwaite's freedom tr(M)²/tr(M²), for M = D − DX(XᵀDX)⁻¹XᵀD.
-        total, squares = (
-            np.sum([each.sum_used(each.discounts(power)) for each in discounted], axis=0) for power in (1, 2)
-        )
-        second, third = (_decayed_triangle(discounted, power) @ solution.root for power in (2, 3))
-        spread = solution.root @ second.swapaxes(1, 2)
-        freedom = total - _squared_norm(second)
-        df = freedom**2 / (squares - 2 * _squared_norm(third) + _squared_norm(second @ second.swapaxes(1, 2)))
-        size, scale = total**2 / squares, total / squares
-    has_freedom = (n > rank) & (freedom > 1e-9)
-    found = {"size": size, "rank": rank, "rss": rss * scale, "mss": mss * scale, "df": np.where(has_freedom, df, 0)}
-    for name, values in (found | {"sigma2": np.where(has_freedom, rss / freedom, np.nan)}).items():
-        result[name][ids] = values
-    return spread
-
-
-def _decayed_triangle(blocks: _Blocks, power: int) -> Array:
-    triangles = None
-    for sample in blocks:
-        triangles = extend(triangles, sample.evaluation.matrix, np.zeros(sample.batch.shape), sample.weights(power))
-    assert triangles is not None
-    return triangles.r
-
-
-def _squared_norm(matrices: Array) -> Array:
-    return np.einsum("fij,fij->f", matrices, matrices)
+    has_freedom = (n > rank) & (precision.freedom > 1e-9)
+    result["size"][ids], result["rank"][ids] = precision.size, rank
+    result["rss"][ids], result["mss"][ids] = rss * precision.scale, mss * precision.scale
+    result["df"][ids] = np.where(has_freedom, precision.df, 0)
+    result["sigma2"][ids] = np.where(has_freedom, rss / precision.freedom, np.nan)

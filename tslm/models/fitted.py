@@ -26,7 +26,7 @@ class InSample:
     actual: Array
     fitted: Array  # on the transformed scale
     innovations: Array
-    precision: Array  # lm's weights on the rows that were used, and 0 on the others
+    precision: Array  # lm's weights on the rows that were used and are not forgotten, and 0 on the others
     decay: Array
     leverage: Array
 
@@ -71,7 +71,11 @@ class Fitted:
 
     def sample(self, batch: Batch) -> Sample:
         selected = None if self.searched else self.estimate.selected
-        return sample_of(self.design, self.design.history(self.windows), batch, self.spec.discount, selected)
+        sample = sample_of(self.design, self.design.history(self.windows), batch, selected)
+        if not self.spec.discount:
+            return sample
+        idle = np.nan_to_num(self.estimate["idle"][batch.ids]).astype(np.int64)
+        return sample.discounted(self.spec.discount, self.windows.last[batch.ids] - idle)
 
     def batches(self, width: int | None = None) -> Iterator[Batch]:
         return self.windows.batches(self.design.width if width is None else width, self.estimate.ok)
@@ -89,7 +93,7 @@ class Fitted:
         fitted = evaluation.predict(found.coefficients[batch.ids])
         if sample.observed is not None:
             np.copyto(fitted, np.nan, where=~sample.observed)
-        if self.estimated_on is not None:
+        if self.estimated_on is not None or self.spec.discount:
             selected = found.selected_in(batch.ids)
             for _, unseen in found.support.unseen_cells(self.design, evaluation, batch.ids, selected):
                 fitted[unseen] = np.nan

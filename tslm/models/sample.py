@@ -1,7 +1,7 @@
 """The training rows of a batch, as a least-squares problem."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +13,8 @@ from tslm.design.history import History
 from tslm.errors import counted
 from tslm.terms.cells import Cells
 
+FORGOTTEN = 1e-20  # a row discounted below this could give an estimate fewer than six digits
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -22,10 +24,21 @@ class Sample:
     transformed: Array
     observed: Array | None  # the cells with a response and every predictor; None for all
     used: Array | None  # those with a weight above zero too
-    decay: Array | None  # the discount
+    decay: Array | None = None  # the discount
 
     def discounts(self, power: int) -> Array | None:
-        return None if self.decay is None else self.decay**power
+        """Rows of which nothing is left stay at 0 under any power."""
+        return None if self.decay is None else self.decay**power if power else (self.decay > 0).astype(float)
+
+    def discounted(self, discount: float, latest: Array) -> "Sample":
+        """With the discount counted back from each window's `latest` step."""
+        decay = discount ** np.maximum(collapse(latest[:, None]) - self.batch.steps, 0)
+        return replace(self, decay=np.where(decay < FORGOTTEN, 0, decay))
+
+    def latest_used(self) -> Array:
+        """Each window's last step that is used; before the batch's steps if there is none."""
+        steps = self.batch.steps if self.used is None else np.where(self.used, self.batch.steps, -(2**62))
+        return spread_to(steps.max(axis=1), self.batch.shape[:1])
 
     def weights(self, decay_power: int = 1) -> Array | None:
         """Zero for the cells that are not used."""
@@ -52,7 +65,7 @@ class Sample:
         return spread_to(target if self.used is None else np.where(self.used, target, 0), self.batch.shape)
 
 
-def sample_of(design: Design, history: History, batch: Batch, discount: float | None, selected: Array | None) -> Sample:
+def sample_of(design: Design, history: History, batch: Batch, selected: Array | None) -> Sample:
     cells = Cells(history, batch)
     actual = design.response.actual(cells)
     transformed = design.response.transform.forward(actual)
@@ -64,10 +77,7 @@ def sample_of(design: Design, history: History, batch: Batch, discount: float | 
     used = observed = None if absent is None else collapse(~absent)
     if evaluation.weights is not None:
         used = collapse(evaluation.weights > 0 if observed is None else observed & (evaluation.weights > 0))
-    decay = None
-    if discount is not None:
-        decay = discount ** np.maximum(collapse(history.windows.last[batch.ids, None]) - batch.steps, 0)
-    return Sample(batch, evaluation, actual, transformed, observed, used, decay)
+    return Sample(batch, evaluation, actual, transformed, observed, used)
 
 
 def find_faults(design: Design, sample: Sample, reasons: Array) -> None:

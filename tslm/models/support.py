@@ -29,7 +29,8 @@ class Support:
         seen: dict[int, Array] = {}
         low, high = dict[int, Array](), dict[int, Array]()
         for sample in samples:
-            used = np.ones((1, sample.batch.shape[1]), bool) if sample.used is None else sample.used
+            weights = sample.used if sample.decay is None else sample.weights(decay_power=0)
+            used = np.ones((1, sample.batch.shape[1]), bool) if weights is None else weights.astype(bool, copy=False)
             for number, term in enumerate(design.terms):
                 if found := _combinations(design, term, sample.evaluation):
                     seen[number] = _seen(*found, used) | seen.get(number, False)

@@ -48,14 +48,17 @@ class Findings:
             self._add(
                 "The weight is missing or not positive in {}, so the interval is NaN.", np.isnan(outlook.noise), batch
             )
+        training = "in training" + " (or only so long ago that the discount leaves nothing)" * bool(
+            self.fitted.spec.discount
+        )
         for label, mask in found.support.unseen_cells(design, evaluation, batch.ids, selected):
             self._add(
-                f"`{label}` has a level that the series never had in training in {{}}, so the forecast is NaN.",
+                f"`{label}` has a level that the series never had {training} in {{}}, so the forecast is NaN.",
                 mask,
                 batch,
             )
         for label, mask in found.support.changed_cells(design, evaluation, batch.ids, selected):
-            text = f"`{label}` never varied in training but has another value in {{}}. Its effect counts as 0."
+            text = f"`{label}` never varied {training} but has another value in {{}}. Its effect counts as 0."
             self._add(text, mask & ~np.isnan(outlook.centre), batch)
 
     def report(self) -> None:
