@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from tests.helpers import close, fit, means, monthly, one_warning
+import tslm
+from tests.helpers import close, fit, future, means, monthly, one_warning, panel
 
 
 def seasons(first_label, seed=0):
@@ -53,3 +54,24 @@ def test_a_discount_counts_from_the_last_value():
     data = monthly(400)
     idle = data.assign(y=data["y"].mask(data.index >= 100))
     close(fit("y ~ x", idle, discount=0.8).tidy(), fit("y ~ x", data.head(100), discount=0.8).tidy())
+
+
+@pytest.mark.parametrize("weight", [1.0, 7.0])
+def test_equal_weights_change_no_recursive_forecast(weight):
+    data = panel(4).assign(w=weight)
+    data = data.drop(data.groupby("id").nth(-3).index)
+    later = future(data, 8).assign(w=weight)
+    later = later.drop(later.groupby("id").nth(2).index).iloc[:-2]
+    plain, weighted = (fit("y ~ lag(y, c(1, 3))", data, weights=each).forecast(later) for each in (None, "w"))
+    close(weighted.hilo().drop(columns="w"), plain.hilo())
+    close(weighted.total().hilo(), plain.total().hilo())
+    assert weighted.total().hilo().notna().all().all()
+
+
+def test_best_compares_the_weights_and_not_their_text():
+    def best(*specs):
+        return tslm.model(monthly(), **dict(zip("ab", specs))).best()
+
+    with pytest.raises(tslm.TSLMError, match="weight the rows differently"):
+        best(*(tslm.TSLM("y ~ x", weights="x^p", env={"p": power}) for power in (1, -3)))
+    assert best(tslm.TSLM("y ~ z", weights="x^2"), tslm.TSLM("y ~ x", weights="x * x")).models == ["b"]

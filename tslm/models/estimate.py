@@ -18,7 +18,7 @@ from tslm.models.sample import Sample, find_faults, no_rows_reasons, sample_of
 from tslm.models.spec import Spec
 from tslm.models.support import Support
 
-STATISTICS = ("n", "size", "rank", "rss", "mss", "sigma2", "df", "log_weights", "fingerprint", "idle")
+STATISTICS = ("n", "size", "rank", "rss", "mss", "sigma2", "df", "log_weights", "fingerprint", "weighting", "idle")
 _MIXER = 0x2545F4914F6CDD1D  # any large odd number with well-spread bits
 
 
@@ -27,8 +27,8 @@ class Estimate:
     """A row for each window. Windows that share a design share its root; root 0 is NaN, for the failed.
 
     The statistics are `n` rows used; `size`, the same or a discount's effective number; `rank`; the residual and model
-    sums of squares `rss` and `mss`; `sigma2` and its `df`; the sum of `log_weights`; a `fingerprint` of the rows;
-    and under a discount the `idle` steps after the last row that was used.
+    sums of squares `rss` and `mss`; `sigma2` and its `df`; the sum of `log_weights`; a `fingerprint` of the rows,
+    and the like of their `weighting`; and under a discount the `idle` steps after the last row that was used.
     """
 
     coefficients: Array  # 0 for a column left out
@@ -161,9 +161,12 @@ def _reduce(design: Design, blocks: _Blocks, result: Estimate) -> tuple[Triangle
             target = target - level[:, None]
         triangles = extend(triangles, sample.evaluation.matrix, target, sample.weights())
         result["n"][ids] += sample.sum_used()
-        result["fingerprint"][ids] += sample.sum_used(_hashed(sample.batch.steps))
+        hashes = _hashed(sample.batch.steps)
+        result["fingerprint"][ids] += sample.sum_used(hashes)
         if sample.evaluation.weights is not None:
-            result["log_weights"][ids] += sample.sum_used(np.log(sample.evaluation.weights))
+            logs = np.log(sample.evaluation.weights)
+            result["log_weights"][ids] += sample.sum_used(logs)
+            result["weighting"][ids] += sample.sum_used(logs * hashes)
     assert triangles is not None
     return triangles, level
 

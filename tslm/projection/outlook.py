@@ -129,9 +129,8 @@ def _outlook(fitted: Fitted, cells: Cells, batch: Batch, feedback: Feedback) -> 
     centre, evaluation = _predict(fitted, cells)
     found, weights = fitted.estimate, evaluation.weights
     noise = np.ones((1, batch.shape[1])) if weights is None else np.where(weights > 0, 1 / weights, np.nan)
-    if feedback and weights is not None:  # a step that is observed needs no weight
-        noise = np.where(
-            np.isnan(noise) & ~batch.mask & (batch.steps <= fitted.windows.last[batch.ids, None]), 0, noise
-        )
+    if feedback and weights is not None:  # a step that is only passed through counts with the usual weight
+        usual = np.exp(-found["log_weights"] / found["n"])[batch.ids, None]
+        noise = np.where(np.isnan(noise) & ~batch.mask, usual, noise)
     rows, sigma = propagate(evaluation.matrix.dense(), feedback), np.sqrt(found["sigma2"][batch.ids, None])
     return Outlook(batch, evaluation, centre, rows, found.spreads, found.which[batch.ids], sigma, noise, feedback)

@@ -48,32 +48,35 @@ def _by_criterion(keys: Keys, models: Sequence[Fitted], by: str) -> Array:
     if by in POINT_MEASURES + INTERVAL_MEASURES:
         raise TSLMError(f'Choosing by {by} needs scores: best(by="{by}", scores=cross_validate(...).accuracy(data)).')
     one_of(by, "by", CRITERIA)
-    losses, rows = np.full((2, len(models), keys.size), np.nan)
+    losses, rows, weighting = np.full((3, len(models), keys.size), np.nan)
     for number, fitted in enumerate(models):
         _check_comparable(models[0], fitted, by)
         losses[number, fitted.slots] = loss(fitted.scores(cross_validation(fitted) if by == "CV" else None).get(by), by)
         rows[number, fitted.slots] = fitted.estimate["fingerprint"]
-    if (differ := np.fmax.reduce(rows) > np.fmin.reduce(rows)).any():
-        series = int(differ.argmax())
-        one, other = (models[int(pick(rows[:, series]))].name for pick in (np.nanargmin, np.nanargmax))
-        raise TSLMError(
-            f"{by} cannot compare {one} with {other}: they were fitted to different rows{keys.naming(series)}, "
-            "because of lags or missing values. Make the response missing in the rows that either lacks. "
-            f"{_USE_BACKTEST}"
-        )
+        weighting[number, fitted.slots] = fitted.estimate["weighting"] / fitted.estimate["fingerprint"]
+    cure = ", because of lags or missing values. Make the response missing in the rows that either lacks"
+    for marks, tolerance, problem, advice in [
+        (rows, 0, "were fitted to different rows", cure),
+        (weighting, 1e-12, "weight the rows differently", ""),
+    ]:
+        if (differ := np.fmax.reduce(marks) - np.fmin.reduce(marks) > tolerance).any():
+            series = int(differ.argmax())
+            one, other = (models[int(pick(marks[:, series]))].name for pick in (np.nanargmin, np.nanargmax))
+            raise TSLMError(
+                f"{by} cannot compare {one} with {other}: they {problem}{keys.naming(series)}{advice}. {_USE_BACKTEST}"
+            )
     return losses
 
 
 def _check_comparable(first: Fitted, other: Fitted, by: str) -> None:
     one, two = first.design.response, other.design.response
-    weighting = [(each.spec.weights, each.spec.discount) for each in (first, other)]
     if other.spec.is_benchmark:
         raise TSLMError(f"{other.name} is a benchmark, which has no {by}. {_USE_BACKTEST}")
     if one.name != two.name or one.transform != two.transform:
         reason = f"they model different responses, {one.written} and {two.written}" + " with other settings" * (
             one.written == two.written
         )
-    elif weighting[0] != weighting[1]:
+    elif first.spec.discount != other.spec.discount:
         reason = "they weight the rows differently"
     elif by == "adj_r_squared" and (
         first.design.intercept != other.design.intercept or _offsets(first) != _offsets(other)
