@@ -224,3 +224,45 @@ def test_bundled_sets_as_spreadsheets_save_them(name):
         close(found, expected)
         agreed += 1
     assert agreed >= 3
+
+
+@pytest.mark.parametrize("dtype", [object, pd.ArrowDtype(pa.date32()), "category"], ids=str)
+def test_a_column_of_dates_is_found(dtype):
+    days = pd.date_range("2021-01-01", periods=20)
+    data = pd.DataFrame({"t": pd.Series([None] * 6 + list(days.date)).astype(dtype), "y": [None] * 6 + [*range(20)]})
+    assert pd.Timestamp(tslm.new_data(data).index[0]) == pd.Timestamp("2021-01-21")
+    with pytest.raises(DataError, match="Several columns hold dates"):
+        tslm.new_data(data.assign(loaded=pd.Timestamp("2024-01-01")))
+
+
+def test_the_parts_of_a_date_are_pointed_to_to_datetime():
+    with pytest.raises(DataError, match="to_datetime"):
+        tslm.tsibble(monthly().assign(year=2020, month=1), index=["year", "month"])
+
+
+def test_a_record_batch_and_wide_integers():
+    data = monthly()[["y", "x"]].assign(t=range(48))
+    wide = pl.from_pandas(data)
+    if hasattr(pl, "Int128"):
+        wide = wide.with_columns(pl.col("t").cast(pl.Int128), serial=pl.lit(str(2**100)).cast(pl.Int128))
+    for frame in (pa.RecordBatch.from_pandas(data), wide):
+        close(tslm.TSLM("y ~ x").fit(frame, "t").tidy(), tslm.TSLM("y ~ x").fit(data, "t").tidy())
+
+
+@pytest.mark.parametrize("held", [lambda frame: frame, pa.Table.from_pandas, "arrow in pandas"])
+def test_an_ordered_category_keeps_its_declared_levels(held):
+    data = monthly(6).assign(t=range(6), g=pd.Categorical(["lo", "hi"] * 3, ["lo", "mid", "hi"], ordered=True))
+    data = held(data) if callable(held) else pa.Table.from_pandas(data).to_pandas(types_mapper=pd.ArrowDtype)
+    # As R answers.
+    for term, expected in {
+        "as.numeric(g)": [1, 3],
+        'I(g >= "mid")': [0, 1],
+        "g": [0, 1],
+        "as.numeric(factor(g))": [1, 2],
+        "as.integer(as.factor(g))": [1, 3],
+        'as.numeric(factor(g, levels = c("hi", "mid", "lo")))': [3, 1],
+    }.items():
+        close(tslm.TSLM(f"y ~ {term}").fit(data, "t").model_matrix().iloc[:2, -1], expected)
+    model = tslm.TSLM("y ~ as.numeric(g)").fit(data, "t")
+    table = model.forecast(pd.DataFrame({"t": [6, 7, 8], "g": ["lo", "mid", "hi"]})).to_frame()
+    close(np.diff(table[".mean"], 2), 0)

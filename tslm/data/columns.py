@@ -37,6 +37,11 @@ class Factor:
     def labels(self) -> list[str]:
         return [label_of(level) for level in self.levels]
 
+    @property
+    def ranked_labels(self) -> list[str]:
+        """The declared levels, whether or not the data have them, and then any others."""
+        return list(dict.fromkeys([*map(label_of, self.order), *self.labels]))
+
     def recoded(self, labels: list[str], unknown: int = -1) -> Array:
         """The values as positions in other labels."""
         positions = {label: position for position, label in enumerate(labels)}
@@ -112,6 +117,8 @@ def as_factor(column: Array | Logical | Factor) -> Factor:
 
 def _read(array: Any, name: str) -> Column:
     dtype = array.dtype
+    if getattr(getattr(dtype, "pyarrow_dtype", None), "ordered", False):
+        return _read(array.__arrow_array__().to_pandas().array, name)
     if isinstance(dtype, pd.CategoricalDtype):
         used = array.remove_unused_categories()
         return _categories(used.codes, tuple(used.categories.tolist()), name, tuple(array.categories.tolist()))

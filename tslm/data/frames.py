@@ -10,6 +10,7 @@ import pandas as pd
 from tslm.arguments import as_list
 from tslm.arrays import Array
 from tslm.calendars.declared import Freq, read_freq
+from tslm.data.other_frames import from_other_library
 from tslm.errors import DataError, did_you_mean, listing
 
 UNNAMED_TIME = "time"
@@ -106,18 +107,7 @@ def to_pandas(data: Any) -> pd.DataFrame:
         raise DataError(
             "This call needs the rows in memory. Call `.compute()` on the Dask DataFrame, or on part of it."
         )
-    import narwhals.stable.v1 as nw
-
-    table = nw.from_native(data, pass_through=True)
-    if isinstance(table, nw.LazyFrame):
-        table = table.collect()
-    if not isinstance(table, nw.DataFrame):
-        raise DataError(
-            f"The data must be a pandas, polars or Arrow frame, not {type(data).__name__}. They come first."
-        )
-    # These have their categories in order of appearance, which must not choose the baseline. An Enum keeps its order.
-    unordered = [name for name, dtype in table.schema.items() if dtype == nw.Categorical]
-    return table.with_columns(nw.col(name).cast(nw.String) for name in unordered).to_pandas()
+    return from_other_library(data)
 
 
 def _named(data: pd.DataFrame) -> Frame:
@@ -143,7 +133,12 @@ def _named(data: pd.DataFrame) -> Frame:
 def _holds_times(values: Any) -> bool:
     if isinstance(values.dtype, pd.PeriodDtype) or values.dtype.kind == "M":
         return True
-    return values.dtype == object and any(isinstance(value, datetime.date | pd.Period) for value in values[:5])
+    if isinstance(values.dtype, pd.CategoricalDtype):
+        return _holds_times(values.dtype.categories)
+    if values.dtype.kind != "O" or isinstance(values.dtype, pd.StringDtype):
+        return False
+    first = next((value for value in values if pd.isna(value) is not True), None)
+    return isinstance(first, datetime.date | pd.Period)
 
 
 def _find_time(frame: Frame) -> str:
@@ -165,6 +160,11 @@ def _find_time(frame: Frame) -> str:
 def _known(frame: Frame, label: Any, role: str) -> str:
     name = str(label)
     if name not in frame.levels and name not in frame.columns:
+        if role == "index" and isinstance(label, list | tuple):
+            raise DataError(
+                f"`index` names one column, not {name}. Join the parts of a date into one, with "
+                "pandas.to_datetime(dict(year=frame.year, month=frame.month, day=1))."
+            )
         raise DataError(
             f"`{role}` names `{name}`, which is not a column.{did_you_mean(name, frame.names)} {_contents(frame)}"
         )

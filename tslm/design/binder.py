@@ -98,8 +98,8 @@ class Binder:
         with self.errors_at(call):
             return term.match([(argument.name, argument.value) for argument in call.arguments])
 
-    def levelled(self, expression: Expression, node: Node, probed: Factor) -> Expression:
-        """Categories with the levels that the training data have."""
+    def levelled(self, expression: Expression, node: Node, probed: Factor, declared: bool = True) -> Expression:
+        """Categories with the levels that the training data have. Unused ones keep their numbers if `declared`."""
         if probed.complete:
             return expression
         label = deparse(node)
@@ -108,15 +108,19 @@ class Binder:
             self.levels[label] = probed if isinstance(expression, Read) else self._found_levels(expression, node)
             levels = self.levels[label].levels
         self._check_level_count(len(levels), node)
-        return Levelled(expression, label, tuple(map(label_of, levels)))
+        labels = tuple(map(label_of, levels))
+        return Levelled(expression, label, labels, probed.order if declared and probed.order else labels)
 
     def _call(self, call: Call) -> Expression:
         function = self.function(call)
         if isinstance(function, Term):
-            bound = self._apply(call, function, *self.matched(call, function))
+            unnamed, named = self.matched(call, function)
+            bound = self._apply(call, function, unnamed, named)
+            if function.function is not TERMS["factor"].function:
+                return bound
             # factor() fixes its levels at once, so that as.numeric(factor(x)) means the same on new data.
-            is_factor = function.function is TERMS["factor"].function
-            return self.levelled(bound, call, bound.evaluate(self.probe())) if is_factor else bound
+            declared = "levels" in named or function.name == "as.factor"  # R's factor(x) drops unused levels
+            return self.levelled(bound, call, bound.evaluate(self.probe()), declared)
         arguments = tuple((argument.name, self.bind(argument.value)) for argument in call.arguments)
         outside = Outside(function, arguments, self.text, call.span)
         values = [each.value for _, each in arguments if isinstance(each, Constant)]

@@ -143,15 +143,16 @@ class Levelled:
     inner: Expression
     label: str
     levels: tuple[str, ...]
+    order: tuple[Any, ...]  # which as.numeric() counts in
 
     def evaluate(self, cells: Cells) -> Factor:
         found = self.inner.evaluate(cells)
         if not isinstance(found, Factor):  # a function from `env` that met only missing values
-            return Factor(np.full(values_of(found).shape, -1), self.levels, self.levels, complete=True)
+            return Factor(np.full(values_of(found).shape, -1), self.levels, self.order, complete=True)
         codes = found.values if found.levels == self.levels else found.recoded(list(self.levels), NEW_LEVEL)
         if codes is not found.values and codes.min() == NEW_LEVEL:
             cells.log.new_levels.append((self.label, found, self.levels))
-        return Factor(codes, self.levels, self.levels, complete=True)
+        return Factor(codes, self.levels, self.order, complete=True)
 
 
 def _as_formula_error(error: TSLMError) -> FormulaError:

@@ -145,9 +145,9 @@ def _extreme(pick: Callable[..., Array], values: tuple[Any, ...]) -> Any:
 
 @register_term("as.numeric", "as.double")
 def as_numeric(x: Any) -> Any:
-    """Numbers: 1 and 0 for true and false, 1, 2, … for the levels of a factor."""
+    """Numbers: 1 and 0 for true and false, 1, 2, … for a factor's levels as they were declared."""
     if isinstance(x, Factor) and x.order:
-        return np.where(x.values < 0, np.nan, x.values + 1.0)
+        return np.where(x.values < 0, np.nan, x.recoded(x.ranked_labels) + 1.0)
     return elementwise(np.asarray, x)
 
 

@@ -90,7 +90,7 @@ def _position(times: Times, other: Any) -> Array:
 def _ranks(factor: Factor, other: Any, needs_order: bool) -> tuple[Array, Any]:
     """Both sides as positions in one list of levels."""
     other = _as_categories(other)
-    labels = factor.labels
+    labels = factor.ranked_labels
     extra = [label for label in other.labels if label not in labels]
     if needs_order and (extra or not factor.order):
         numbers(factor)
