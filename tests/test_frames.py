@@ -266,3 +266,5 @@ def test_an_ordered_category_keeps_its_declared_levels(held):
     model = tslm.TSLM("y ~ as.numeric(g)").fit(data, "t")
     table = model.forecast(pd.DataFrame({"t": [6, 7, 8], "g": ["lo", "mid", "hi"]})).to_frame()
     close(np.diff(table[".mean"], 2), 0)
+    with pytest.raises(DataError, match="has no rank"):
+        model.forecast(pd.DataFrame({"t": [6], "g": ["huge"]}))

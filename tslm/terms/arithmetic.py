@@ -16,7 +16,18 @@ from tslm.calendars.moments import Moment
 from tslm.data.columns import Factor, Times
 from tslm.errors import FormulaError
 from tslm.terms.registry import register_term
-from tslm.terms.values import constant, count, elementwise, flag, known_where, number, numbers, one_column, several
+from tslm.terms.values import (
+    constant,
+    count,
+    elementwise,
+    flag,
+    known_where,
+    number,
+    numbers,
+    one_column,
+    require_declared,
+    several,
+)
 from tslm.transforms import Chain, box_cox_steps
 
 
@@ -147,6 +158,7 @@ def _extreme(pick: Callable[..., Array], values: tuple[Any, ...]) -> Any:
 def as_numeric(x: Any) -> Any:
     """Numbers: 1 and 0 for true and false, 1, 2, … for a factor's levels as they were declared."""
     if isinstance(x, Factor) and x.order:
+        require_declared(x)
         return np.where(x.values < 0, np.nan, x.recoded(x.ranked_labels) + 1.0)
     return elementwise(np.asarray, x)
 

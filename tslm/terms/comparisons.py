@@ -24,6 +24,7 @@ from tslm.terms.values import (
     numbers,
     of_steps,
     one_column,
+    require_declared,
     several,
     varies,
     wall_microseconds,
@@ -94,6 +95,8 @@ def _ranks(factor: Factor, other: Any, needs_order: bool) -> tuple[Array, Any]:
     extra = [label for label in other.labels if label not in labels]
     if needs_order and (extra or not factor.order):
         numbers(factor)
+    if needs_order:
+        require_declared(factor)
     for label in extra if other.values.ndim == 0 else ():
         if (plain := squashed([label])[0]) in squashed(labels) and len(label) > 1:
             near = labels[squashed(labels).index(plain)]

@@ -16,7 +16,7 @@ from tslm.calendars.moments import Moment
 from tslm.calendars.stamps import EPOCH, PER_SECOND
 from tslm.data.columns import Factor, Logical, Times, is_missing
 from tslm.data.labels import not_numbers
-from tslm.errors import FormulaError
+from tslm.errors import DataError, FormulaError
 from tslm.formula.deparse import format_number
 
 
@@ -165,3 +165,9 @@ def known_where(result: Array, *inputs: Array) -> Array:
         if (absent := np.isnan(each)).any():
             result = np.where(absent, np.nan, result)
     return result
+
+
+def require_declared(factor: Factor) -> None:
+    """A level that a later frame adds to a Categorical has no place in its order."""
+    if factor.column and (added := factor.ranked_labels[len(factor.order) :]):
+        raise DataError(f"`{factor.column}` has {added[0]!r}, which is not among its categories and so has no rank.")
