@@ -247,3 +247,18 @@ def test_a_failing_outside_function_is_placed_in_the_formula():
     for formula in ("y ~ broken(x)", "y ~ december(kind)"):
         with pytest.raises(FormulaError, match=r"(?s)failed with .*\^\^\^"):
             fit(formula, env={"broken": lambda values: values.no_such_method()})
+
+
+def test_holidays_are_refused_for_years_that_have_no_list():
+    with pytest.raises(DataError, match=r"not known for 1985.*1991 to"):
+        fit('y ~ holiday("DE")', monthly(120, start="1985-01"))
+    with pytest.raises(DataError, match="not known for 1990"):
+        fit('y ~ holiday("IN")', monthly(12, start="1990-01"))
+    model = fit('y ~ lag(holiday("DE"), 0:1)', monthly(24, start="1991-01"))
+    assert len(model.forecast(h="108 years").to_frame().dropna()) == 108 * 12
+    with pytest.raises(DataError, match="not known for 2101"):
+        model.forecast(h="109 years")
+
+
+def test_swedens_sundays_are_no_holidays():
+    assert columns('holiday("SE")', monthly(12, start="2020-01")).iloc[1, 0] == 0
