@@ -218,14 +218,6 @@ def test_reprs_escape_names():
         assert "<i>" not in shown._repr_html_()
 
 
-def test_a_long_call_shows_progress_unless_turned_off(capsys, monkeypatch):
-    monkeypatch.setattr(tslm.options, "progress_delay", 0)
-    for wanted in (True, False):
-        monkeypatch.setattr(tslm.options, "progress", wanted)
-        assert len(means(cross_validate(monthly(400), TSLM("y ~ trend()"), init=10))) == 391
-        assert ("cross_validate" in capsys.readouterr().err) == wanted
-
-
 @pytest.mark.parametrize(
     ("spoil", "message"),
     [

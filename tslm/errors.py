@@ -53,6 +53,8 @@ def _width(text: str) -> int:
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """A sentence that offers the nearest known name, with a leading space; empty if none is near."""
+    if name.replace(".", "").strip(" -").isdigit():  # numbers that look alike are not near
+        known = [candidate for candidate in known if candidate.strip() == name.strip()]
     by_folded = {candidate.casefold().strip(): candidate for candidate in known}
     nearest = difflib.get_close_matches(name.casefold().strip()[:200], by_folded, n=1)
     return f" Did you mean `{by_folded[nearest[0]]}`?" if nearest else ""

@@ -79,8 +79,8 @@ class Recipe:
         """The result on one partition, or None if it has no series."""
         with collecting() as notes:
             result = self._run(partitions, self.calls)
-        if notes:
-            _warn("\n".join(notes))
+        if message := str(notes):
+            _warn(message)
         return result
 
     def _run(self, partitions: Sequence[Any], calls: Sequence[Call], sampling: bool = False) -> Any:

@@ -4,6 +4,7 @@ G is the design on the future, and Ψ passes earlier errors on through the respo
 all come from these, so no h × h matrix is made for any series.
 """
 
+import functools
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -37,8 +38,14 @@ class Outlook:
     noise: Array  # ε's variance, in units of sigma²
     feedback: Feedback
 
+    @functools.cached_property
+    def leverage(self) -> Array:
+        """The variance, in units of sigma², that the coefficients give each row by itself."""
+        return squared_lengths(self.evaluation.matrix.dense() if self.feedback else self.rows, self.spreads, self.which)
+
     def sd(self) -> Array:
-        unit = squared_lengths(self.rows, self.spreads, self.which) + propagated_variance(self.noise, self.feedback)
+        estimation = squared_lengths(self.rows, self.spreads, self.which) if self.feedback else self.leverage
+        unit = estimation + propagated_variance(self.noise, self.feedback)
         return np.sqrt(unit) * self.sigma
 
     def part(self, windows: slice) -> "Outlook":

@@ -13,7 +13,7 @@ from tslm.calls import note
 from tslm.data.keys import Keys, number_groups
 from tslm.data.verbs import ID
 from tslm.data.windows import Windows
-from tslm.errors import DataError, counted
+from tslm.errors import DataError, TSLMError, counted
 from tslm.models.fitted import Fitted
 from tslm.projection.parts import Part
 from tslm.results.diagnostics import autocorrelation
@@ -91,6 +91,7 @@ def forecast_accuracy(
     ] or POINT_MEASURES
     training, seen = parts[0].fitted.windows.panel, Observations(data, keys, parts, partial)
     splits = [one_of(name, "by", [AHEAD, training.time, MODEL, *keys.columns]) for name in as_list(by)]
+    _refuse_pooling(splits, keys.without([ID]))
     shown = keys if ID in splits else keys.without([ID])
     names = tuple(dict.fromkeys(part.fitted.name for part in parts))
 
@@ -137,6 +138,16 @@ def forecast_accuracy(
         {".type": texts(("Test",)).take(np.zeros(len(firsts), np.intp))},
         {name: found[name] for name in wanted},
     )
+
+
+def _refuse_pooling(splits: Sequence[str], keys: Keys) -> None:
+    """In R, `by` pools over the keys that it leaves out. Beside `h` or the like, all the keys mean the same there."""
+    named = [name for name in splits if name in keys.columns]
+    if named and (len(named) < len(keys.columns) or len(named) == len(splits)):
+        raise TSLMError(
+            f"Each series has its own rows already, so `by` cannot pool them by the key `{named[0]}`. Leave it out, "
+            f"and average the scores with .groupby({[named[0], MODEL]}).mean(numeric_only=True)."
+        )
 
 
 def _scales_before(seen: Observations, responses: Array, series: Array, first_forecast: Array) -> tuple[Array, Array]:
