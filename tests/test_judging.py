@@ -231,3 +231,21 @@ def test_best_checks_its_scores(spoil, message):
     fitted = model(panel(2), a=TSLM("y ~ x"), b=NAIVE("y"), key="id")
     with pytest.raises(TSLMError, match=message):
         fitted.best("RMSE", spoil(fitted.accuracy()))
+
+
+@pytest.mark.parametrize("term", ['step("2012 Jan")', 'spike("2012 Jan")', 'trend(knots = "2012 Jan")'])
+def test_an_event_that_has_left_the_window_is_redundant(term):
+    data = monthly(120)
+    later = TSLM(f"y ~ trend() + {term}").fit(data[:60]).refit(data[60:], reestimate=True)
+    close(later.forecast(h=3).hilo(), TSLM("y ~ trend()").fit(data[60:]).forecast(h=3).hilo())
+
+
+def test_a_search_estimated_again_shows_no_old_scores():
+    search = tslm.stepwise("y ~ x + z + trend()").fit(monthly())
+    assert "start" in search.report()
+    again = search.refit(monthly(60, seed=1), reestimate=True).report()
+    assert "start" not in again and "Kept: x, trend()" in again
+
+
+def test_a_drift_that_is_taken_away():
+    close(*(tslm.RW(each).fit(monthly()).forecast(h=3).hilo() for each in ("y ~ drift() - drift()", "y")))

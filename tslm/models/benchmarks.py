@@ -18,11 +18,13 @@ class _Benchmark(Spec):
     def __init__(self, formula: str, *, env: Mapping[str, Any] | None = None) -> None:
         super().__init__(formula, env)
         self._calls: dict[str | None, Call] = {}
-        for node in expand(self.formula, ["."]).variables:
+        expanded = expand(self.formula, ["."])
+        for number, node in enumerate(expanded.variables):
             if not (isinstance(node, Call) and node.name in self.specials and len(node.arguments) <= 1):
                 takes = " and ".join(f"{name}()" for name in self.specials) or "the response"
                 raise self.formula.error(f"{self.kind} takes only {takes}. For predictors, use TSLM.", node)
-            self._calls[node.name] = node
+            if any(number in term for term in expanded.terms):
+                self._calls[node.name] = node
         drift = self._calls.get("drift")
         setting = drift.arguments[0].value if drift and drift.arguments else Keyword("TRUE")
         if setting not in (Keyword("TRUE"), Keyword("FALSE"), Name("T"), Name("F")):

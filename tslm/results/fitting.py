@@ -104,12 +104,15 @@ def refit(
 def _estimated_again(old: Fitted, windows: Windows) -> Fitted:
     panel, selected = windows.panel, old.estimate.selected
     names = [*panel.keys.columns, panel.time, *panel.columns]
-    design = bind_spec(old.spec, windows, schema_of(panel), names)
+    # A knot or intervention that lay within the old data may have left the new, which makes its column redundant.
+    own, earlier = schema_of(panel), old.design.schema
+    schema = replace(own, first=min(own.first, earlier.first), last=max(own.last, earlier.last))
+    design = bind_spec(old.spec, windows, schema, names)
     found = estimate(old.spec, design, windows, None if selected is None else selected.copy())
     # A new series has no chosen model, and one whose search failed has no chosen terms.
     unchosen = (old.estimate.reasons == UNKNOWN_SERIES if selected is None else ~old.estimate.ok).nonzero()[0]
     found.fail(unchosen, old.estimate.reasons[unchosen])
-    return Fitted(old.name, old.spec, design, windows, replace(found, trace=old.estimate.trace), old.slots)
+    return Fitted(old.name, old.spec, design, windows, found, old.slots)
 
 
 def _applied(old: Fitted, windows: Windows) -> Fitted:
