@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+import scipy.signal
 
 import tslm
 from tests.helpers import close, dated, fit, future, least_squares, means, monthly, panel
@@ -212,3 +213,13 @@ def test_a_backtest_takes_the_forecasts_options(options):
     data, spec = monthly(20), TSLM("y ~ trend()")
     backtest = tslm.cross_validate(data, spec, origins=1, h=3, **options).hilo()
     close(backtest.iloc[:, -5:], spec.fit(data.head(17)).forecast(h=3, **options).hilo())
+
+
+def test_a_very_long_lag_beside_short_ones():
+    data, lags = dated(range(4000)), [2, 3, 1100]
+    model = fit("y ~ 0 + offset(0.5 * lag(y, 2)) + offset(0.2 * lag(y, 3)) + offset(0.3 * lag(y, 1100))", data)
+    table, denominator = model.forecast(h=3000).hilo(95), np.zeros(1101)
+    denominator[[0, *lags]] = 1, -0.5, -0.2, -0.3
+    impulse = scipy.signal.lfilter([1], denominator, np.eye(1, 3000)[0])
+    variance = ((table["95%_upper"] - table[".mean"]) / 1.959963984540054) ** 2
+    close(variance / model.glance()["sigma2"].item(), np.cumsum(impulse**2), 1e-6)

@@ -18,7 +18,15 @@ from tslm.design.design import Evaluation, any_of
 from tslm.lstsq.matrix import squared_lengths
 from tslm.models.fitted import Fitted
 from tslm.projection.future import Future, FutureSource
-from tslm.projection.recursion import Feedback, Path, propagate, propagate_back, propagated_variance, recursion_start
+from tslm.projection.recursion import (
+    LONGEST_TRACKED_LAG,
+    Feedback,
+    Path,
+    propagate,
+    propagate_back,
+    propagated_variance,
+    recursion_start,
+)
 from tslm.terms.cells import RESPONSE, Cells
 
 _NUMBERS = 2**22
@@ -100,7 +108,11 @@ def project(fitted: Fitted, future: Future) -> Iterator[Outlook]:
         length, limits.HORIZON, "The response's lags need a recursion of {} steps", "Forecast nearer the data."
     )
     within = [lag for lag in lags if lag < length]
-    width = design.width + len(lags) + (max(lags) + (max(within) ** 2 if len(within) > 1 else 0)) // length
+    reach = max(within) if len(within) > 1 else 0
+    if reach > LONGEST_TRACKED_LAG:
+        what = f"With a lag of over {LONGEST_TRACKED_LAG:,} steps beside another, this forecasts {{}} steps"
+        limits.check(length, limits.STEPS_WITH_LONG_LAGS, what, "Forecast fewer steps.")
+    width = design.width + len(lags) + (max(lags) + min(reach, LONGEST_TRACKED_LAG) ** 2) // length
     _check_size(length, width)
 
     def predict(cells: Cells) -> Array:

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from tslm.arrays import Array, collapse, slices, spread_to
+from tslm.arrays import Array, collapse, row_dots, slices, spread_to
 from tslm.calls import progress
 from tslm.data.windows import Batch
 from tslm.models.fitted import Fitted
@@ -12,6 +12,8 @@ from tslm.projection.future import Future, FutureSource
 from tslm.terms.cells import Cells
 
 Feedback = dict[int, Array]  # by lag: how much of the error that many steps back reaches each cell
+LONGEST_TRACKED_LAG = 1000  # past this, the covariances of all the errors within reach take too much memory
+_NUMBERS = 2**23
 
 
 class Path(FutureSource):
@@ -103,6 +105,8 @@ def propagated_variance(variance: Array, feedback: Feedback) -> Array:
     """The variance of each step's error, when independent noise of the given variances is passed on."""
     if len(feedback) < 2:  # one lag brings in one earlier error, which is independent of the new noise
         return propagate(variance[..., None], {lag: weights**2 for lag, weights in feedback.items()})[..., 0]
+    if max(feedback) > LONGEST_TRACKED_LAG:
+        return _summed_impulses(variance, feedback)
     lags, weights = np.array(list(feedback)), np.stack(list(feedback.values()), axis=2)
     count, reach = len(weights), int(lags.max())
     recent, result = np.zeros((count, reach, reach)), np.empty(weights.shape[:2])  # covariances, by step modulo reach
@@ -111,4 +115,15 @@ def propagated_variance(variance: Array, feedback: Feedback) -> Array:
         with_recent = np.einsum("bl,blk->bk", weights[:, step], recent[:, earlier])
         with_recent[:, here] = np.einsum("bl,bl->b", weights[:, step], with_recent[:, earlier]) + variance[:, step]
         recent[:, here], recent[:, :, here], result[:, step] = with_recent, with_recent, with_recent[:, here]
+    return result
+
+
+def _summed_impulses(variance: Array, feedback: Feedback) -> Array:
+    """Follows each step's noise forward. Its time goes with the square of the steps, but its memory is bounded."""
+    count, length = next(iter(feedback.values())).shape
+    result = np.zeros((count, length))
+    for part in progress(slices(length, _NUMBERS // (count * length))):
+        impulses = np.eye(length - part.start, part.stop - part.start)[None] * np.sqrt(variance[:, None, part])
+        errors = propagate(impulses, {lag: weights[:, part.start :] for lag, weights in feedback.items()})
+        result[:, part.start :] += row_dots(errors, errors)
     return result
