@@ -249,3 +249,18 @@ def test_a_search_estimated_again_shows_no_old_scores():
 
 def test_a_drift_that_is_taken_away():
     close(*(tslm.RW(each).fit(monthly()).forecast(h=3).hilo() for each in ("y ~ drift() - drift()", "y")))
+
+
+@pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
+@pytest.mark.parametrize("kind", [str, "category"])
+def test_a_filtered_fit_holds_nothing_of_other_series(kind):
+    data = panel(5).astype({"id": kind})
+    data["note"] = "note of " + data["id"].astype(str)
+    whole = TSLM('y ~ x + lag(y) + I(note == "none")').fit(data[data["id"] != "s04"], key="id")
+    for fitted in (whole, whole.refit(data)):
+        saved = pickle.dumps(fitted.filter(id=["s01", "s02"]))
+        assert b"s00" not in saved and b"s03" not in saved
+        assert not any(value.tobytes() in saved for value in data.query("id == 's03'")["x"].to_numpy())
+        close(pickle.loads(saved).augment(), fitted.augment().query("id in ['s01', 's02']"))
+        close(pickle.loads(saved).tidy(), fitted.tidy().query("id in ['s01', 's02']"))
+    assert b"s03" not in pickle.dumps(fitted.filter(id="s04"))

@@ -9,12 +9,13 @@ import numpy as np
 import pandas as pd
 
 from tslm import arguments
+from tslm.arrays import Array
 from tslm.calls import public
 from tslm.data.frames import Frame, is_dask, open_frame
 from tslm.data.keys import Keys
 from tslm.errors import TSLMError, counted, did_you_mean, listing
 from tslm.forecast import Forecast, make_forecast
-from tslm.models.fitted import Fitted
+from tslm.models.fitted import Fitted, compacted
 from tslm.models.spec import Spec, named_specs
 from tslm.projection.method import read_method
 from tslm.projection.plan import align, make_plan
@@ -219,7 +220,7 @@ class Fit:
     def filter(self, keys: Mapping[str, Any] | None = None, /, **values: Any) -> "Fit":
         """The series with these keys, each one value or a list: `filter(State="Victoria")`. A dict gives any names."""
         slots = self._keys.select({str(name): value for name, value in {**(keys or {}), **values}.items()}).nonzero()[0]
-        return replace(self, _keys=self._keys.take(slots), _models=align(self._keys, self._models, slots, ""))
+        return self._only(self._models, slots)
 
     def __getitem__(self, names: str | Sequence[str]) -> "Fit":
         known = {each.name: each for each in self._models}
@@ -231,7 +232,7 @@ class Fit:
                 )
         models = [known[name] for name in wanted]
         slots = np.unique(np.concatenate([each.slots for each in models]))
-        return replace(self, _keys=self._keys.take(slots), _models=align(self._keys, models, slots, ""))
+        return self._only(models, slots)
 
     __iter__ = None  # or Python would iterate by asking for models 0, 1, …
 
@@ -269,6 +270,11 @@ class Fit:
 
     def _repr_html_(self) -> str:
         return f"<p>{html.escape(self._heading())}</p>{self._overview().to_html(index=False, max_rows=10)}"
+
+    def _only(self, models: Sequence[Fitted], slots: Array) -> "Fit":
+        if len(slots) == self._keys.size:
+            return replace(self, _models=models)
+        return replace(self, _keys=self._keys.only(slots), _models=compacted(align(self._keys, models, slots, "")))
 
     def _heading(self) -> str:
         failed = sum(int((~each.estimate.ok).sum()) for each in self._models)

@@ -83,6 +83,15 @@ def read_column(array: Any, name: str, order: Array | None = None) -> Column:
     return with_values(column, values.copy() if order is None else values.take(order))
 
 
+def only_rows(column: Column, rows: Array) -> Column:
+    """A copy with these rows, and none of the others' labels."""
+    taken = with_values(column, values_of(column)[rows])
+    if not isinstance(taken, Factor):
+        return taken
+    levels = tuple(taken.levels[code] for code in np.unique(taken.values) if code >= 0)
+    return replace(taken, values=taken.recoded([label_of(level) for level in levels]), levels=levels)
+
+
 def conform(column: Column, trained: Column, name: str) -> Column:
     """A later frame's column as the kind that the training data had."""
     absent = is_missing(column)

@@ -29,6 +29,14 @@ class Keys:
     def take(self, series: Array) -> "Keys":
         return Keys({name: values.take(series) for name, values in self.columns.items()}, len(series))
 
+    def only(self, series: Array) -> "Keys":
+        """As `take`, without the categories of the other series."""
+        columns = {
+            name: values.remove_unused_categories() if isinstance(values, pd.Categorical) else values
+            for name, values in self.take(series).columns.items()
+        }
+        return Keys(columns, len(series))
+
     def prefixed(self, name: str, values: Any) -> "Keys":
         if name in self.columns:
             raise DataError(f"The data already have a key called `{name}`. Rename it.")

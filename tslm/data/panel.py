@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tslm.arrays import Array, offsets_of, ranges
@@ -13,7 +14,7 @@ from tslm.calendars.calendar import Calendar
 from tslm.calendars.inference import with_series_checked
 from tslm.calendars.matching import steps_on
 from tslm.data.arrange import Arrangement
-from tslm.data.columns import Column, read_column
+from tslm.data.columns import Column, only_rows, read_column
 from tslm.data.frequency import settle_calendar
 from tslm.data.keys import Keys
 
@@ -80,6 +81,15 @@ class Panel:
         """The steps from each row to the next of its series."""
         gaps = np.diff(self.steps(np.arange(len(self.starts)), self.starts, self.counts))
         return np.delete(gaps, self.counts.cumsum()[:-1] - 1)
+
+    def only(self, series: Array) -> "Panel":
+        """A copy that holds nothing of the other series."""
+        starts, counts = self.starts[series], self.counts[series]
+        positions, grid = pd.factorize(self.steps(series, starts, counts), sort=True)
+        rows, starts = ranges(starts, counts), offsets_of(counts)
+        columns = {name: only_rows(column, rows) for name, column in self.columns.items()}
+        slots = _slots(starts, counts, positions)
+        return Panel(self.calendar, self.time, self.keys.only(series), grid, starts, counts, *slots, columns)
 
     def steps(self, series: Array, starts: Array, counts: Array) -> Array:
         """The steps of `counts` rows from each of `starts`, end to end."""
@@ -157,22 +167,27 @@ def build_panel(arranged: Arrangement, names: Iterable[str] = (), calendar: Cale
     else:
         calendar, grid = steps_on(calendar, kind, arranged.distinct, frame.time)
     columns = {name: read_column(frame.array(name), name, arranged.order) for name in names}
-    first, spans, slot_starts, row_slots = np.zeros_like(starts), counts, starts, None
-    if arranged.positions is not None:
-        first = arranged.positions[starts]
-        spans = arranged.positions[starts + counts - 1] - first + 1
-        if (spans != counts).any():
-            stored = starts.argsort()
-            slot_starts = np.empty_like(starts)
-            slot_starts[stored] = offsets_of(spans[stored])
-            row_slots = np.repeat((slot_starts - first)[stored], counts[stored])
-            row_slots += arranged.positions
-    panel = Panel(
-        calendar, frame.time, arranged.keys, grid, starts, counts, first, spans, slot_starts, row_slots, columns
-    )
+    slots = _slots(starts, counts, arranged.positions)
+    panel = Panel(calendar, frame.time, arranged.keys, grid, starts, counts, *slots, columns)
     if own_calendar and panel.has_sparse_series:
         return replace(panel, calendar=with_series_checked(calendar, frame.time, panel.gaps()))
     return panel
+
+
+def _slots(starts: Array, counts: Array, positions: Array | None) -> tuple[Array, Array, Array, Array | None]:
+    """A panel's slots, from each row's position in its grid; None if every series has every step of the grid."""
+    if positions is None:
+        return np.zeros_like(starts), counts, starts, None
+    first = positions[starts]
+    spans = positions[starts + counts - 1] - first + 1
+    if (spans == counts).all():
+        return first, spans, starts, None
+    stored = starts.argsort()
+    slot_starts = np.empty_like(starts)
+    slot_starts[stored] = offsets_of(spans[stored])
+    row_slots = np.repeat((slot_starts - first)[stored], counts[stored])
+    row_slots += positions
+    return first, spans, slot_starts, row_slots
 
 
 def spanning_panel(like: Panel, first: Array, last: Array) -> Panel:

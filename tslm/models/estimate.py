@@ -64,6 +64,13 @@ class Estimate:
             trace=None if self.trace is None else self.trace[windows],
         )
 
+    def compacted(self) -> "Estimate":
+        """Without the roots that no window uses."""
+        used, which = np.unique(np.append(0, self.which), return_inverse=True)
+        roots = self.roots[used]
+        spreads = roots if self.spreads is self.roots else self.spreads[used]
+        return replace(self, which=which[1:], kept=self.kept[used], roots=roots, spreads=spreads)
+
     def fail(self, windows: Array, reasons: Array | str) -> None:
         self.reasons[windows], self.which[windows], self.coefficients[windows] = reasons, 0, np.nan
         for values in self.statistics.values():

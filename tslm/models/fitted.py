@@ -7,6 +7,7 @@ import numpy as np
 
 from tslm.arrays import Array, spread_to
 from tslm.calls import progress
+from tslm.data.panel import Panel
 from tslm.data.windows import Batch, Windows
 from tslm.design.build import build_design
 from tslm.design.design import Design
@@ -104,6 +105,32 @@ class Fitted:
         if leverage:
             hat = squared_lengths(evaluation.matrix.dense(), found.roots, found.which[batch.ids]) * (precision * decay)
         return InSample(batch, sample.actual, fitted, sample.transformed - fitted, precision, decay, hat)
+
+
+def compacted(models: Sequence[Fitted]) -> list[Fitted]:
+    """The models with copies of their own series' data, and nothing of any others that their panels hold."""
+    # After a refit, a new series has no rows in the data of the estimation.
+    models = [
+        replace(each, estimated_on=each.estimated_on if each.estimation.windows.counts.any() else None)
+        for each in models
+    ]
+    series: dict[int, list[Array]] = {}
+    for windows in (part.windows for each in models for part in (each, each.estimation)):
+        series.setdefault(id(windows.panel), []).append(windows.series[windows.counts > 0])
+    kept = {number: np.unique(np.concatenate(each)) for number, each in series.items()}
+    panels: dict[int, Panel] = {}
+
+    def compact(fitted: Fitted) -> Fitted:
+        old, number = fitted.windows, id(fitted.windows.panel)
+        if number not in panels:
+            panels[number] = old.panel.only(kept[number])
+        windows = Windows.whole(panels[number]).take(
+            np.where(old.counts > 0, kept[number].searchsorted(old.series), -1)
+        )
+        earlier = fitted.estimated_on and compact(fitted.estimated_on)
+        return replace(fitted, windows=windows, estimate=fitted.estimate.compacted(), estimated_on=earlier)
+
+    return [compact(each) for each in models]
 
 
 def _side_by_side(arrays: Sequence[Array]) -> Array:
