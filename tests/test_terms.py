@@ -262,3 +262,42 @@ def test_holidays_are_refused_for_years_that_have_no_list():
 
 def test_swedens_sundays_are_no_holidays():
     assert columns('holiday("SE")', monthly(12, start="2020-01")).iloc[1, 0] == 0
+
+
+@pytest.mark.parametrize(
+    ("term", "x", "expected"),
+    [
+        ("round(x, 1)", [0.15, 0.25, 0.35, 0.45, 0.55, 0.65, -0.15, 1.15], [0.1, 0.2, 0.3, 0.4, 0.6, 0.7, -0.1, 1.1]),
+        ("round(x, 2)", [0.285, 1.005, 2.675, 0.125, 0.135], [0.28, 1, 2.67, 0.12, 0.14]),
+        ("round(x, -1)", [15, 25, -26, 1e300], [20, 20, -30, 1e300]),
+        ("box_cox(x, 0.5)", [-4, 0, 4], [-6, -2, 2]),
+        ("box_cox(x, 2)", [-4, 4], [-8.5, 7.5]),
+        ("lag(x, 2, 0)", [1, 2, 3, 4], [0, 0, 1, 2]),
+        ("as.numeric(x %in% c(NA, 1))", [np.nan, 1, 2], [1, 1, 0]),
+        ('as.numeric(x %in% c(NA, "a"))', [None, "a", "b"], [1, 1, 0]),
+        ("I(x * (NA %in% c(NA, 1)) + (NA %in% 1))", [1, 2], [1, 2]),
+    ],
+)
+def test_functions_give_what_r_gives(term, x, expected):
+    data = dated(range(len(x))).assign(x=x)
+    close(columns(f"pmin({term}, 1e9)", data).iloc[:, 0], np.minimum(expected, 1e9))
+
+
+@pytest.mark.parametrize(
+    "day",
+    [
+        'as.Date("2021-01-03", "%F")',
+        'as.Date("2021-01-03 10:00:00", "%F %T")',
+        'as.Date("2021-01-03 10:00", "%Y-%m-%d")',
+        'as.Date(" 3 Jan 2021", "%e %h %Y")',
+        'dmy("03012021")',
+        "dmy(3012021)",
+        'dmy("03/01/21")',
+        'dmy("3 Jan 2021")',
+        'mdy("01032021")',
+        'ymd("210103")',
+        'ymd_hms("20210103101500")',
+    ],
+)
+def test_a_day_in_the_spellings_that_r_reads(day):
+    assert columns(f"spike({day})", dated(pd.date_range("2021-01-01", periods=90))).iloc[:, 0].argmax() == 2

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import tslm
@@ -45,7 +46,7 @@ def test_intervals_are_ordered_and_means_adjusted(side):
 
 
 @pytest.mark.parametrize(
-    ("side", "value"), [("log(y)", 0), ("log(y)", -1), ("sqrt(y)", -1), ("box_cox(y, 1)", -1), ("y^2", -1)]
+    ("side", "value"), [("log(y)", 0), ("log(y)", -1), ("sqrt(y)", -1), ("box_cox(y, -1)", -1), ("y^2", -1)]
 )
 def test_an_impossible_value_fails_only_its_series(side, value):
     data = panel(3, ragged=False)
@@ -112,3 +113,16 @@ def test_guerrero_minimises_the_variation_in_each_series():
         blocks = data.xs(industry, level="Industry")["Turnover"].to_numpy()[-432:].reshape(-1, 12)
         ratios = blocks.std(axis=1, ddof=1) / blocks.mean(axis=1) ** (1 - grid[:, None])
         close(found[industry], grid[np.argmin(ratios.std(axis=1) / ratios.mean(axis=1))], 1e-3)
+
+
+def test_box_cox_goes_below_zero_only_for_a_series_that_has():
+    values = np.resize([9.0, 0.01, 4, 0.02], 40)
+    data = pd.DataFrame(
+        {"id": np.repeat(["signed", "positive"], 40), "t": [*range(40)] * 2, "y": [*values - 4, *values]}
+    )
+    model = fit("box_cox(y, 0.5) ~ 1", data)
+    roots = np.sign(values - 4) * np.sqrt(np.abs(values - 4))
+    lower = roots.mean() - 1.959963984540054 * roots.std(ddof=1) * np.sqrt(41 / 40)
+    close(model.forecast(h=1).hilo(95)["95%_lower"], [0, -(lower**2)])
+    close(model.fitted()[".fitted"].iloc[-1], -(roots.mean() ** 2))
+    assert (model.generate(h=1, times=200, seed=0).groupby("id")[".sim"].min() < 0).tolist() == [False, True]

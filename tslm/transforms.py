@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -85,6 +85,28 @@ class Power:
 
 
 @dataclass(frozen=True)
+class MirroredPower:
+    """Box-Cox's positive power, which keeps the sign. Rows of series that are never `negative` stop at 0."""
+
+    power: float
+    negative: Any = field(default=True, compare=False)
+
+    def forward(self, y: Array) -> Array:
+        return np.copysign(np.abs(y) ** self.power, y)
+
+    def inverse(self, z: Array, centre: Array) -> Array:
+        z = self._within(z)
+        return np.copysign(np.abs(z) ** (1 / self.power), z)
+
+    def derivatives(self, z: Array, y: Array) -> tuple[Any, Any]:
+        root, size = 1 / self.power, np.abs(z)
+        return root * size ** (root - 1), root * (root - 1) * size ** (root - 2) * np.sign(self._within(z))
+
+    def _within(self, z: Array) -> Array:
+        return np.maximum(z, np.where(self.negative, -np.inf, 0).reshape(-1, *[1] * (z.ndim - 1)))
+
+
+@dataclass(frozen=True)
 class Transformation:
     """A user's transformation, made by `new_transformation()`."""
 
@@ -128,7 +150,9 @@ def new_transformation(forward: Callable[..., Any], inverse: Callable[..., Any])
 
 
 def box_cox_steps(power: float) -> list[Step]:
-    return [Log()] if abs(power) < 1e-8 else [Power(power), Affine(1 / power, -1 / power)]
+    if abs(power) < 1e-8:
+        return [Log()]
+    return [MirroredPower(power) if power > 0 else Power(power), Affine(1 / power, -1 / power)]
 
 
 def log_steps(base: float) -> list[Step]:
@@ -144,6 +168,19 @@ class Chain:
     @property
     def linear(self) -> bool:
         return all(isinstance(step, Affine) for step in self.steps)
+
+    def signed_input(self, y: Array) -> Array:
+        """What the Box-Cox step that takes negative values is given."""
+        for step in self.steps:
+            if isinstance(step, MirroredPower):
+                break
+            y = step.forward(y)
+        return y
+
+    def for_rows(self, negative: Array) -> "Chain":
+        return Chain(
+            tuple(replace(each, negative=negative) if isinstance(each, MirroredPower) else each for each in self.steps)
+        )
 
     def forward(self, y: Array) -> Array:
         for step in self.steps:

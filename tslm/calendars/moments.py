@@ -96,9 +96,11 @@ def parse_moment(text: str, day_first: bool | None = None) -> Moment:
     spelled = (
         f"{digits[:4]}-{digits[4:6]}-{digits[6:]}".rstrip("-") if digits.isdigit() and len(digits) in (6, 8) else text
     )
+    if digits.isdigit() and len(digits) in (12, 14):
+        spelled = f"{digits[:8]}T{digits[8:]}"
     stamps = parse_times([spelled], day_first)
     found = moment(pd.Index(stamps.type.array(stamps.values)).tolist()[0])
-    if found.unit == "instant" and ":" not in text:
+    if found.unit == "instant" and ":" not in text and spelled[8:9] != "T":
         found = found.widen("day")
     return replace(found, text=digits, is_label=found.unit in ("year", "quarter"))
 

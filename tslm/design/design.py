@@ -16,6 +16,7 @@ from tslm.design.response import Response
 from tslm.lstsq.matrix import Matrix
 from tslm.terms.cells import RESPONSE, Cells, Expression, Log, Memory, Schema
 from tslm.terms.values import Columns, CountedName, name_at, numbers, since_1970
+from tslm.transforms import Chain
 
 INTERCEPT = "(Intercept)"
 
@@ -92,6 +93,12 @@ class Design:
 
     def take(self, windows: Array) -> "Design":
         return replace(self, memory=self.memory.take(windows))
+
+    def transform(self, windows: Array, counts: Array | int = 1) -> Chain:
+        """The response's transformation, for arrays that have `counts` rows for each of these windows."""
+        negative = self.memory.learned.get(RESPONSE)
+        transform = self.response.transform
+        return transform if negative is None else transform.for_rows(negative[windows].repeat(counts))
 
     def history(self, windows: Windows) -> History:
         return History(self.schema, self.memory, windows, self.response)

@@ -11,13 +11,25 @@ from tslm.arrays import Array, spread_to
 from tslm.data.columns import Times
 from tslm.design.binder import Binder
 from tslm.design.expressions import Constant, Read
+from tslm.design.history import History
 from tslm.errors import FormulaError
 from tslm.formula.deparse import deparse
 from tslm.formula.nodes import Binary, Call, Name, Node, Prefix, Sum, bare
-from tslm.terms.cells import Cells, Expression
+from tslm.terms.cells import RESPONSE, Cells, Expression
 from tslm.terms.registry import Term
 from tslm.terms.values import number, numbers, one_column
-from tslm.transforms import Affine, Chain, Exp, Log, Power, Step, Transformation, box_cox_steps, log_steps
+from tslm.transforms import (
+    Affine,
+    Chain,
+    Exp,
+    Log,
+    MirroredPower,
+    Power,
+    Step,
+    Transformation,
+    box_cox_steps,
+    log_steps,
+)
 
 
 @dataclass(frozen=True)
@@ -104,6 +116,7 @@ def bind_response(binder: Binder, written: Node) -> Response:
     name = node.name if isinstance(node, Name) else deparse(node)
     response = Response(name, node, expression, Chain(tuple(steps)), deparse(bare(written)), columns)
     _check_inverses(binder, response, written)
+    _learn_signs(binder.history, response)
     return response
 
 
@@ -163,3 +176,13 @@ def _check_inverses(binder: Binder, response: Response, written: Node) -> None:
         raise binder.error(
             "The inverse given to new_transformation() does not undo the transformation on these data.", written
         )
+
+
+def _learn_signs(history: History, response: Response) -> None:
+    """Box-Cox forecasts may go below zero only for a series that has been there."""
+    if not any(isinstance(step, MirroredPower) for step in response.transform.steps):
+        return
+    negative = history.memory.learned[RESPONSE] = np.zeros(len(history.windows), bool)
+    for cells in history.all_cells():
+        given = response.transform.signed_input(response.actual(cells))
+        negative[cells.batch.ids] = ((given < 0) & cells.batch.mask).any(axis=1)

@@ -60,7 +60,8 @@ def forecast_part(target: Target, keys: Keys, method: Method) -> Part:
             asked.store(sd, outlook.batch, outlook.sd())
     findings.report()
     distribution: Distribution
-    df, transform = method.student_df(fitted.estimate["df"]), fitted.design.response.transform
+    df = method.student_df(fitted.estimate["df"])
+    transform = fitted.design.transform(np.arange(len(fitted)), asked.counts)
     if method.bootstrap:
         median = transform.inverse(centre)
         simulation = Simulation(fitted, future, method.times, (method.seed,), True, df)

@@ -21,7 +21,7 @@ class Path(FutureSource):
 
     def __init__(self, fitted: Fitted, future: Future, batch: Batch, lags: Sequence[int]) -> None:
         super().__init__(fitted, future)
-        self.batch, self.lags, self.reach, self.transform = batch, lags, max(lags), fitted.design.response.transform
+        self.batch, self.lags, self.reach, self.transform = batch, lags, max(lags), fitted.design.transform(batch.ids)
         count, length = batch.shape
         whole = Batch(batch.ids, batch.steps[:, :1] + np.arange(-self.reach, length), None, True)
         self.actual = spread_to(super().response(Cells(self, whole), False), (count, self.reach + length)).copy()

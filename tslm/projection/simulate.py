@@ -89,7 +89,7 @@ class Simulation:
         scale = outlook.sigma if self.df is None else outlook.sigma * self._scales(ids, of_variance, stream)
         paths, centre = errors * scale[:, None], outlook.centre[..., None]
         paths += centre
-        return self.fitted.design.response.transform.inverse(paths, centre)
+        return self.fitted.design.transform(ids).inverse(paths, centre)
 
 
 def _sums(paths: Array, starts: Array) -> Array:

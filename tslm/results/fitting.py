@@ -150,7 +150,7 @@ def interpolate(keys: Keys, models: Sequence[Fitted], data: Any, partial: bool) 
             wanted = np.zeros(outlook.batch.shape, bool)
             wanted[np.broadcast_to(outlook.batch.mask, wanted.shape)] = absent[rows]
             findings.inspect(replace(outlook, batch=replace(outlook.batch, present=wanted)))
-            values[rows[absent[rows]]] = fitted.design.response.transform.inverse(outlook.centre[wanted])
+            values[rows[absent[rows]]] = fitted.design.transform(outlook.batch.ids).inverse(outlook.centre)[wanted]
         findings.report()
     filled = as_tsibble(arranged, everything, arranged.keys)
     if absent.any():

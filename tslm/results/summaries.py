@@ -124,7 +124,8 @@ def fitted_values(fitted: Fitted, wanted: Sequence[str]) -> dict[str, Array]:
     """Those wanted of `.fitted`, `.resid` and `.innov`, as long arrays."""
     windows, columns = fitted.windows, {name: fitted.windows.blank() for name in wanted}
     for values in fitted.in_sample():
-        on_scale = fitted.design.response.transform.inverse(values.fitted) if wanted != [".innov"] else values.fitted
+        transform = fitted.design.transform(values.batch.ids)
+        on_scale = transform.inverse(values.fitted) if wanted != [".innov"] else values.fitted
         for name, long in columns.items():
             found = (
                 on_scale if name == ".fitted" else values.innovations if name == ".innov" else values.actual - on_scale

@@ -119,7 +119,7 @@ def log(x: Any, base: Any = math.e) -> Any:
 
 @register_term("box_cox")
 def box_cox(x: Any, lambda_: float) -> Any:
-    """The Box-Cox transformation: log(x) for lambda 0, else (x^lambda - 1)/lambda."""
+    """The Box-Cox transformation: log(x) for lambda 0, else (x^lambda - 1)/lambda, with x's sign kept."""
     return elementwise(_box_cox, x, lambda_)
 
 
@@ -131,9 +131,18 @@ def _box_cox(values: Array, power: Array) -> Array:
 
 @register_term("round")
 def round_(x: Any, digits: float = 0) -> Any:
-    """Rounded, with halves to the even digit."""
+    """Rounded as in R: to the nearer number that a float can hold, and halves to the even digit."""
     places = min(count(digits, "digits", -300), 300)
-    return elementwise(functools.partial(np.round, decimals=places), x)
+    return elementwise(functools.partial(_rounded, places=places), x)
+
+
+def _rounded(values: Array, places: int) -> Array:
+    """numpy rounds ten times 0.15, which is exactly a half, though 0.15 is held as a little less."""
+    size, scale = np.abs(values), 10.0 ** abs(places)
+    scaled = size * scale if places >= 0 else size / scale
+    low, high = (each / scale if places >= 0 else each * scale for each in (np.floor(scaled), np.ceil(scaled)))
+    down = (size - low < high - size) | ((size - low == high - size) & (np.floor(scaled) % 2 == 0))
+    return np.where(scaled < 1e15, np.copysign(np.where(down, low, high), values), values)
 
 
 @register_term("pmax")

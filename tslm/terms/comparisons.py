@@ -133,12 +133,14 @@ def negate(x: Any) -> Any:
 @register_term("%in%")
 def among(x: Any, table: Any) -> Any:
     wanted = several(table)
+    missing_too = any(each != each for each in wanted)
     if not varies(x):
-        return constant([each in wanted for each in several(x)])
+        return constant([each in wanted if each == each else missing_too for each in several(x)])
     if isinstance(one_column(x), Factor | Times):
-        found = (compare("==", x, each).values == 1 for each in wanted)
-        return Logical(functools.reduce(np.logical_or, found, np.zeros(x.values.shape, bool)).astype(float))
-    return Logical(np.isin(numbers(x), numbers(tuple(map(_text_as_number, wanted)))).astype(float))
+        matches = [compare("==", x, each).values == 1 for each in wanted if each == each]
+    else:
+        matches = [np.isin(numbers(x), numbers(tuple(map(_text_as_number, wanted))))]
+    return Logical(functools.reduce(np.logical_or, matches, is_missing(x) & missing_too).astype(float))
 
 
 @register_term("between")

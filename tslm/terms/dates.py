@@ -1,5 +1,6 @@
 """Writing a time in a formula, and taking one apart. Parts are numbered as lubridate numbers them."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
@@ -20,6 +21,8 @@ from tslm.terms.cells import Cells
 from tslm.terms.registry import register_term
 from tslm.terms.values import constant, count, flag, of_steps, of_times, several, varies
 
+# R's codes that Python's strptime lacks.
+_FORMAT_CODES = {"%F": "%Y-%m-%d", "%T": "%H:%M:%S", "%R": "%H:%M", "%D": "%y/%m/%d", "%e": "%d", "%h": "%b"}
 _FREQUENCIES = {"quarter": "Q", "month": "M", "week": "W"}
 
 
@@ -64,24 +67,44 @@ def yearweek(x: Any) -> Any:
     return _convert(x, "week")
 
 
-@register_term("as.Date", "as_date", "date", "ymd")
+@register_term("as.Date", "as_date", "date")
 def as_date(x: Any, format: str | None = None) -> Any:
     """A day, such as `"2014-07-01"`, or the day of a time."""
     if format is None:
         return _convert(x, "day")
-    return _convert(x, "day", lambda text: moment(pd.to_datetime(str(text), format=str(format))))
+    spelling = re.sub("%.", lambda code: _FORMAT_CODES.get(code[0], code[0]), str(format))
+    return _convert(x, "day", lambda text: moment(pd.to_datetime(str(text).strip(), format=spelling, exact=False)))
+
+
+def _in_order(text: Any, order: str) -> Moment:
+    """A day whose parts come in a known order, such as "dmy". They may run together, and the year have two digits."""
+    if not isinstance(text, str):
+        return moment(text)
+    digits = text.strip()
+    if digits.isdigit() and 5 <= len(digits) <= 8:
+        spelling = "".join("%Y" if part == "y" and len(digits) > 6 else f"%{part}" for part in order)
+        return moment(pd.to_datetime(digits.zfill(len(digits) + len(digits) % 2), format=spelling))
+    if parts := re.fullmatch(r"(\d\d?)\D(\d\d?)\D(\d\d?)", digits):
+        return _in_order("".join(part.zfill(2) for part in parts.groups()), order)
+    return parse_moment(text, None if order == "ymd" else order == "dmy")
+
+
+@register_term("ymd")
+def ymd(x: Any) -> Any:
+    """A day written as `"2004-01-31"` or `20040131`."""
+    return _convert(x, "day", lambda text: _in_order(text, "ymd"))
 
 
 @register_term("dmy")
 def dmy(x: Any) -> Any:
     """A day written as `"31/01/2004"`."""
-    return _convert(x, "day", lambda text: parse_moment(str(text), True))
+    return _convert(x, "day", lambda text: _in_order(text, "dmy"))
 
 
 @register_term("mdy")
 def mdy(x: Any) -> Any:
     """A day written as `"01/31/2004"`."""
-    return _convert(x, "day", lambda text: parse_moment(str(text), False))
+    return _convert(x, "day", lambda text: _in_order(text, "mdy"))
 
 
 @register_term("as.POSIXct")
