@@ -63,7 +63,7 @@ def test_lagged_responses_and_their_totals_cover():
 def test_discounted_intervals_cover(discount):
     data, actual = trials(100, 4)
     model = fit("y ~ trend()", data, discount=discount)
-    assert_covers(coverage(model.forecast(h=4, approx_normal=False), actual), 0.02)
+    assert_covers(coverage(model.forecast(h=4), actual), 0.02)
     close(model.glance()["sigma2"].mean(), 1, 0.01)
     slopes = model.tidy().query("term == 'trend()'")
     close(slopes["estimate"].var() / (slopes["std.error"] ** 2).mean(), 1, 0.03)
