@@ -1,6 +1,7 @@
 """R fable's `TSLM()` for Python: time series regression from a formula, for one series or a million."""
+# ruff: noqa: F405
 
-import importlib.util
+import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
@@ -8,18 +9,22 @@ if TYPE_CHECKING:
 
 __version__ = "0.2.0"
 
+__all__ = [
+    "MEAN", "NAIVE", "RW", "SNAIVE", "TSLM", "Cells", "DataError", "Expression", "Fit", "Forecast", "FormulaError",
+    "TSLMError", "TSLMWarning", "all_subsets", "autoplot", "best_subset", "cross_validate", "datasets", "fill_gaps",
+    "filter_index", "guerrero", "model", "new_data", "new_transformation", "options", "register_term", "scenarios",
+    "stepwise", "stretch_tsibble", "tsibble",
+]  # fmt: skip
+
 
 def __getattr__(name: str) -> Any:
     """Load the public names with the first that is used, so that importing the package costs nothing."""
-    if name.isidentifier() and importlib.util.find_spec(f"tslm.{name}") and not name.startswith("_"):
-        return importlib.import_module(f"tslm.{name}")
-    if name == "__all__" or not name.startswith("_"):
-        api = importlib.import_module("tslm.api")
-        globals().update({each: getattr(api, each) for each in api.__all__}, __all__=api.__all__)
-    if name not in globals():
+    if name not in __all__:
         raise AttributeError(f"module 'tslm' has no attribute {name!r}")
+    api = importlib.import_module("tslm.api")
+    globals().update({each: getattr(api, each) for each in __all__})
     return globals()[name]
 
 
 def __dir__() -> list[str]:
-    return __getattr__("__all__")
+    return __all__

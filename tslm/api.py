@@ -1,25 +1,19 @@
 """The public names. The package loads them on first use."""
+# ruff: noqa: F401
 
-from tslm import datasets
+import tslm.datasets as datasets
 from tslm.calls import options
-from tslm.crossval import cross_validate
-from tslm.data.verbs import fill_gaps, filter_index, new_data, scenarios, stretch_tsibble, tsibble
+from tslm.data.verbs import fill_gaps, filter_index, scenarios, stretch_tsibble, tsibble
+from tslm.entry import cross_validate, model, new_data
 from tslm.errors import DataError, FormulaError, TSLMError, TSLMWarning
-from tslm.fit import Fit, model
+from tslm.fit import Fit
 from tslm.forecast import Forecast
 from tslm.models.benchmarks import MEAN, NAIVE, RW, SNAIVE
-from tslm.models.selection import best_subset, stepwise
-from tslm.models.spec import TSLM
+from tslm.models.regression.selection import best_subset, stepwise
+from tslm.models.regression.spec import TSLM
 from tslm.plots import autoplot
-from tslm.results.box_cox import guerrero
-from tslm.results.choosing import all_subsets
+from tslm.subsets import all_subsets
+from tslm.tables.box_cox import guerrero
 from tslm.terms.cells import Cells, Expression
 from tslm.terms.registry import register_term
 from tslm.transforms import new_transformation
-
-__all__ = [
-    "MEAN", "NAIVE", "RW", "SNAIVE", "TSLM", "Cells", "DataError", "Expression", "Fit", "Forecast", "FormulaError",
-    "TSLMError", "TSLMWarning", "all_subsets", "autoplot", "best_subset", "cross_validate", "datasets", "fill_gaps",
-    "filter_index", "guerrero", "model", "new_data", "new_transformation", "options", "register_term", "scenarios",
-    "stepwise", "stretch_tsibble", "tsibble",
-]  # fmt: skip

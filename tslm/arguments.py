@@ -14,9 +14,13 @@ def is_number(value: object) -> bool:
     return isinstance(value, numbers.Real) and not isinstance(value, bool)
 
 
+def is_whole(value: Any, least: int = 1) -> bool:
+    return is_number(value) and value >= least and value % 1 == 0
+
+
 def whole(value: Any, name: str, least: int = 1) -> int:
     """`value` as an int, which must be at least `least`."""
-    if not (is_number(value) and value >= least and value % 1 == 0):
+    if not is_whole(value, least):
         raise TSLMError(f"`{name}` must be a whole number of at least {least}, not {value!r}.")
     return int(value)
 

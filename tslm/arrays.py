@@ -1,6 +1,6 @@
 """Small array operations that every layer uses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -86,3 +86,11 @@ def commonest(values: Array) -> int:
     """The most frequent of some integers; of several, the smallest."""
     distinct, counts = np.unique(values, return_counts=True)
     return int(distinct[counts.argmax()])
+
+
+def any_of(masks: Iterable[Array]) -> Array | None:
+    """Where any of the masks holds; None if there are none."""
+    either = None
+    for mask in masks:
+        either = mask if either is None else either | mask
+    return either

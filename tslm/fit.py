@@ -1,8 +1,8 @@
-"""`model()` and the `Fit` that it returns. The methods are thin: the work is in `tslm.results`."""
+"""The `Fit` that `model()` returns. Its methods are thin: the work is in the layers below."""
 
 import html
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,53 +11,34 @@ import pandas as pd
 from tslm import arguments
 from tslm.arrays import Array
 from tslm.calls import public
-from tslm.data.frames import Frame, is_dask, open_frame
+from tslm.contract.envelope import Envelope, aligned, compacted
+from tslm.contract.spec import Spec
+from tslm.data.frames import Frame
 from tslm.data.keys import Keys
+from tslm.data.schema import Schema
 from tslm.errors import TSLMError, counted, did_you_mean, listing
+from tslm.fitting.best import best
+from tslm.fitting.interpolation import interpolate
+from tslm.fitting.refitting import move
+from tslm.fitting.training import report_failures, train_models
 from tslm.forecast import Forecast, make_forecast
-from tslm.models.fitted import Fitted, compacted
-from tslm.models.spec import Spec, named_specs
-from tslm.projection.method import read_method
-from tslm.projection.plan import align, make_plan
-from tslm.results import choosing, diagnostics, fitting, summaries
-from tslm.results.accuracy import training_accuracy
-from tslm.results.paths import paths
-from tslm.results.report import Report, report
-from tslm.results.tables import Piece, assemble, on_rows
-from tslm.terms.cells import Schema
+from tslm.forecasting.method import read_method
+from tslm.forecasting.request import read_request
+from tslm.tables import diagnostics, summaries
+from tslm.tables.accuracy import training_accuracy
+from tslm.tables.assembly import ModelRows, assemble, on_rows
+from tslm.tables.paths import paths
+from tslm.tables.report import Report, report
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
     from matplotlib.figure import Figure
 
 
-@public
-def model(data: Any, *specs: Spec, index: Any = None, key: Any = None, freq: Any = None, **named: Spec) -> "Fit":
-    """Fit every model to every series.
-
-    Args:
-        data: A tsibble, or a flat pandas, polars, Arrow or Dask frame.
-        *specs: Models, which get their own text as their name.
-        index: The time column of a flat frame. It can be left out if only one column holds dates or Periods.
-        key: The column, or list of columns, that tells a flat frame's series apart.
-        freq: The times that can occur, in place of those that the data show: a pandas frequency or offset, such as
-            `"D"`, `"SMS"` or a `CustomBusinessDay`, or the step of whole numbers.
-        **named: Models by name.
-    """
-    if isinstance(data, Spec):
-        raise TSLMError('The data come first: model(data, TSLM("y ~ trend()")).')
-    models = named_specs(specs, named)
-    if is_dask(data):
-        from tslm.distributed import distribute
-
-        return distribute(data, index, key, freq, models, fit_frame)
-    return fit_frame(open_frame(data, index, key, freq), models)
-
-
 def fit_frame(frame: Frame, specs: Mapping[str, Spec], schema: Schema | None = None) -> "Fit":
-    keys, models = fitting.fit_models(frame, specs, schema)
-    fitting.report_failures(keys, models, schema is not None)
-    return Fit(keys, models, schema is not None)
+    keys, envelopes = train_models(frame, specs, schema)
+    report_failures(keys, envelopes)
+    return Fit(keys, envelopes)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -68,14 +49,15 @@ class Fit:
     """
 
     _keys: Keys
-    _models: Sequence[Fitted]
-    _partial: bool = False  # one partition of a larger fit, which need not know the series that it is given
+    _envelopes: Sequence[Envelope]
 
     @public
     def report(self, vcov: str = "ols", lag: int | None = None) -> Report | pd.DataFrame:
         """R's summary, as text that shows itself. For several series or models, the table of `glance()`."""
-        lags = summaries.newey_west_lags(self._models[0], vcov, lag)
-        return report(self._models[0], self._keys, lags) if sum(map(len, self._models)) == 1 else self.glance()
+        if sum(map(len, self._envelopes)) == 1:
+            return report(self._envelopes[0], self._keys, vcov, lag)
+        summaries.wants_newey_west(vcov, lag)
+        return self.glance()
 
     @public
     def tidy(
@@ -90,23 +72,19 @@ class Fit:
             lag: The Newey-West lag; by default floor(4 (n/100)^(2/9)).
         """
         level = arguments.one_level(level)
-        return self._table(
-            lambda each: summaries.coefficients(
-                each, level if conf_int else None, summaries.newey_west_lags(each, vcov, lag)
-            )
-        )
+        return self._table(lambda each: summaries.tidy(each, level if conf_int else None, vcov, lag))
 
     coef = tidy
 
     @public
     def glance(self) -> pd.DataFrame:
         """A row for each series and model, with R², sigma2, the F test, the likelihood, AIC, AICc, BIC and CV."""
-        return self._table(lambda each: Piece(each, summaries.measures_of_fit(each)))
+        return self._table(summaries.glance)
 
     @public
     def augment(self, data: Any = None) -> pd.DataFrame:
         """The response, `.fitted`, `.resid`, and `.innov` on the transformed scale; with `data`, its columns too."""
-        return assemble(self._keys, summaries.augmented(self._keys, self._models, data))
+        return assemble(self._keys, summaries.augmented(self._keys, self._envelopes, data))
 
     @public
     def fitted(self) -> pd.DataFrame:
@@ -122,7 +100,7 @@ class Fit:
     @public
     def model_matrix(self) -> pd.DataFrame:
         """The time and a column for each coefficient."""
-        return self._table(lambda each: summaries.design_rows(each, self._partial))
+        return self._table(summaries.model_matrix)
 
     @public
     def accuracy(self) -> pd.DataFrame:
@@ -177,7 +155,7 @@ class Fit:
             seed: Makes the paths repeatable.
         """
         method = read_method(approx_normal, bootstrap, times, seed)
-        return make_forecast(make_plan(self._keys, self._models, new_data, h, self._partial), method, self._partial)
+        return make_forecast(read_request(self._keys, self._envelopes, new_data, h), method)
 
     @public
     def generate(
@@ -192,12 +170,12 @@ class Fit:
     ) -> pd.DataFrame:
         """Simulate `times` future paths, numbered by `.rep`, in `.sim`. They include the coefficients' uncertainty."""
         method = read_method(approx_normal, bootstrap, times, seed, random=True)
-        return paths(make_plan(self._keys, self._models, new_data, h, self._partial), method, self._partial)
+        return paths(read_request(self._keys, self._envelopes, new_data, h), method)
 
     @public
     def interpolate(self, data: Any) -> pd.DataFrame:
         """`data` as a tsibble, with its missing responses filled by the model. `fill_gaps()` adds absent rows first."""
-        return fitting.interpolate(self._keys, self._models, data, self._partial)
+        return interpolate(self._keys, self._envelopes, data)
 
     @public
     def refit(self, data: Any, reestimate: bool = False) -> "Fit":
@@ -205,9 +183,7 @@ class Fit:
 
         Each series keeps its chosen model and terms, and its coefficients unless `reestimate`. New series fail.
         """
-        _, keys, models = fitting.refit(self._keys, self._models, data, reestimate, self._partial)
-        fitting.report_failures(keys, models, self._partial)
-        return replace(self, _keys=keys, _models=models)
+        return refit(self, data, reestimate)
 
     @public
     def best(self, by: str = "AICc", scores: Any = None) -> "Fit":
@@ -215,36 +191,28 @@ class Fit:
 
         For a backtest, `best(by="RMSE", scores=cross_validate(...).accuracy(data))`.
         """
-        return replace(self, _models=choosing.best(self._keys, self._models, by, scores, self._partial))
+        return Fit(self._keys, best(self._keys, self._envelopes, by, scores))
 
     def filter(self, keys: Mapping[str, Any] | None = None, /, **values: Any) -> "Fit":
         """The series with these keys, each one value or a list: `filter(State="Victoria")`. A dict gives any names."""
-        slots = self._keys.select({str(name): value for name, value in {**(keys or {}), **values}.items()}).nonzero()[0]
-        return self._only(self._models, slots)
+        return self._only(self._envelopes, self._keys.select({**(keys or {}), **values}).nonzero()[0])
 
     def __getitem__(self, names: str | Sequence[str]) -> "Fit":
-        known = {each.name: each for each in self._models}
-        wanted = list(dict.fromkeys(map(str, arguments.as_list(names))))
-        for name in wanted or ["(none)"]:
-            if name not in known:
-                raise TSLMError(
-                    f"There is no model `{name}`.{did_you_mean(name, known)} The models are: {listing(known)}."
-                )
-        models = [known[name] for name in wanted]
-        slots = np.unique(np.concatenate([each.slots for each in models]))
-        return self._only(models, slots)
+        by_name = {each.name: each for each in self._envelopes}
+        envelopes = [by_name[name] for name in chosen_models(names, list(by_name))]
+        return self._only(envelopes, np.unique(np.concatenate([each.key_rows for each in envelopes])))
 
     __iter__ = None  # or Python would iterate by asking for models 0, 1, …
 
     @property
     def models(self) -> list[str]:
         """The models' names."""
-        return [each.name for each in self._models]
+        return [each.name for each in self._envelopes]
 
     @property
     def failures(self) -> pd.DataFrame:
         """The series and models that could not be fitted, with the `reason`."""
-        return fitting.failures(self._keys, self._models)
+        return summaries.failures(self._keys, self._envelopes)
 
     @public
     def plot_residuals(
@@ -256,14 +224,14 @@ class Fit:
         """
         from tslm.plots.fits import plot_residuals
 
-        return plot_residuals(self._keys, self._models, against, lag, title, ax)
+        return plot_residuals(self._keys, self._envelopes, against, lag, title, ax)
 
     @public
     def plot_fitted(self, against: str = "time", *, title: str | None = None, ax: "Axes | None" = None) -> "Figure":
         """The data and fitted values over `"time"`, or the fitted values against the `"actual"` ones."""
         from tslm.plots.fits import plot_fitted
 
-        return plot_fitted(self._keys, self._models, against, title, ax)
+        return plot_fitted(self._keys, self._envelopes, against, title, ax)
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self._overview().to_string(index=False, max_rows=10)}"
@@ -271,26 +239,41 @@ class Fit:
     def _repr_html_(self) -> str:
         return f"<p>{html.escape(self._heading())}</p>{self._overview().to_html(index=False, max_rows=10)}"
 
-    def _only(self, models: Sequence[Fitted], slots: Array) -> "Fit":
-        if len(slots) == self._keys.size:
-            return replace(self, _models=models)
-        return replace(self, _keys=self._keys.only(slots), _models=compacted(align(self._keys, models, slots, "")))
+    def _only(self, envelopes: Sequence[Envelope], key_rows: Array) -> "Fit":
+        if len(key_rows) == self._keys.size:
+            return Fit(self._keys, envelopes)
+        return Fit(self._keys.only(key_rows), compacted(aligned(self._keys, envelopes, key_rows)))
 
     def _heading(self) -> str:
-        failed = sum(int((~each.estimate.ok).sum()) for each in self._models)
-        step = self._models[0].design.schema.calendar.describe()
-        heading = (
-            f"Fit of {counted(len(self._models), 'model')} to {counted(self._keys.size, 'series')} (time step: {step})"
-        )
+        failed = sum(int((~each.ok).sum()) for each in self._envelopes)
+        step = self._envelopes[0].data.calendar.describe()
+        models, series = counted(len(self._envelopes), "model"), counted(self._keys.size, "series")
+        heading = f"Fit of {models} to {series} (time step: {step})"
         return heading + (f"; {failed:,} failed, see .failures" if failed else "")
 
     def _overview(self) -> pd.DataFrame:
         columns = [pd.Series(values, name=name) for name, values in self._keys.columns.items()]
-        for each in self._models:
+        for each in self._envelopes:
             cells = np.full(self._keys.size, "", object)
-            cells[each.slots] = np.array(["failed", f"<{each.spec.kind}>"], object)[each.estimate.ok.astype(int)]
+            cells[each.key_rows] = np.array(["failed", f"<{each.spec.kind}>"], object)[each.ok.astype(int)]
             columns.append(pd.Series(cells, name=each.name))
         return pd.concat(columns, axis=1)
 
-    def _table(self, piece: Callable[[Fitted], Piece]) -> pd.DataFrame:
-        return assemble(self._keys, [piece(each) for each in self._models])
+    def _table(self, rows_of: Callable[[Envelope], ModelRows]) -> pd.DataFrame:
+        return assemble(self._keys, [rows_of(each) for each in self._envelopes])
+
+
+def refit(fit: Fit, data: Any, reestimate: bool, schema: Schema | None = None) -> Fit:
+    """A `schema` is that of all the later data, where these are only part of them."""
+    moved = move(fit._keys, fit._envelopes, data, reestimate)
+    envelopes = moved.estimated_again(schema) if reestimate else moved.applied()
+    report_failures(moved.panel.keys, envelopes)
+    return Fit(moved.panel.keys, envelopes)
+
+
+def chosen_models(names: Any, known: Sequence[str]) -> list[str]:
+    wanted = list(dict.fromkeys(map(str, arguments.as_list(names))))
+    for name in wanted or ["(none)"]:
+        if name not in known:
+            raise TSLMError(f"There is no model `{name}`.{did_you_mean(name, known)} The models are: {listing(known)}.")
+    return wanted

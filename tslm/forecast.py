@@ -12,12 +12,13 @@ from tslm.arrays import Array
 from tslm.calls import note, public
 from tslm.data.keys import Keys
 from tslm.errors import TSLMError, counted
-from tslm.projection.method import Method
-from tslm.projection.parts import Part, forecast_part, total_part
-from tslm.projection.plan import Plan
-from tslm.results.accuracy import AHEAD, forecast_accuracy
-from tslm.results.fitting import failures
-from tslm.results.tables import Piece, assemble, joined
+from tslm.forecasting.method import Method
+from tslm.forecasting.predictions import Predictions, predict
+from tslm.forecasting.request import Request
+from tslm.forecasting.totals import totals
+from tslm.tables.assembly import ModelRows, assemble, joined
+from tslm.tables.forecast_accuracy import AHEAD, forecast_accuracy
+from tslm.tables.summaries import failures
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -29,15 +30,14 @@ class Forecast:
     """Forecast distributions for each scenario, series, model and time."""
 
     _keys: Keys
-    _parts: Sequence[Part]
+    _predictions: Sequence[Predictions]
     _scenario: str | None = None
     _backtest: bool = False
-    _partial: bool = False
 
     @public
     def to_frame(self) -> pd.DataFrame:
         """The scenario, keys, `.model`, time, `.mean`, and the predictors from `new_data`."""
-        return self._table(lambda part: {})
+        return self._table(lambda each: {})
 
     @public
     def hilo(self, level: float | Sequence[float] = (80, 95)) -> pd.DataFrame:
@@ -63,7 +63,7 @@ class Forecast:
             measures: By default `ME RMSE MAE MPE MAPE MASE RMSSE ACF1`. Also `winkler`, `CRPS` and `qs`.
             by: Split the rows further by `"h"`, `".id"` or the time.
         """
-        return forecast_accuracy(self._keys, self._parts, data, measures, by, self._partial)
+        return forecast_accuracy(self._keys, self._predictions, data, measures, by)
 
     @public
     def total(
@@ -74,16 +74,16 @@ class Forecast:
         Each row has the time of its first step, and its number of steps in `.n`. The intervals allow for the errors
         that the steps share. They are exact for an untransformed response, and otherwise come from `times` paths.
         """
-        if self._parts[0].sums is not None:
+        if self._predictions[0].sums is not None:
             raise TSLMError("These are totals already. Call total() on the forecast of single steps.")
         count = None if times is None else arguments.paths(times)
         seed = None if seed is None else arguments.fixed_seed(seed)
-        return replace(self, _parts=[total_part(part, period, count, seed) for part in self._parts])
+        return replace(self, _predictions=[totals(each, period, count, seed) for each in self._predictions])
 
     @property
     def failures(self) -> pd.DataFrame:
         """The series and origins that have no forecast, with the `reason`."""
-        return failures(self._keys, [part.fitted for part in self._parts])
+        return failures(self._keys, [each.envelope for each in self._predictions])
 
     @public
     def plot(
@@ -106,10 +106,12 @@ class Forecast:
         """
         from tslm.plots.forecasts import plot_forecast
 
-        return plot_forecast(self._keys, self._parts, self._scenario, data, arguments.levels(level), fitted, title, ax)
+        return plot_forecast(
+            self._keys, self._predictions, self._scenario, data, arguments.levels(level), fitted, title, ax
+        )
 
     def __len__(self) -> int:
-        return sum(len(part.steps) for part in self._parts)
+        return sum(len(each.steps) for each in self._predictions)
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self.to_frame()!r}"
@@ -118,34 +120,30 @@ class Forecast:
         return f"<p>{html.escape(self._heading())}</p>{self.to_frame()._repr_html_() or ''}"
 
     def _heading(self) -> str:
-        responses = ", ".join(dict.fromkeys(part.fitted.design.response.name for part in self._parts))
-        return f"Forecast of {'totals of ' * (self._parts[0].sums is not None)}{responses}: {counted(len(self), 'row')}"
+        responses = ", ".join(dict.fromkeys(each.envelope.data.response.name for each in self._predictions))
+        what = responses if self._predictions[0].sums is None else f"totals of {responses}"
+        return f"Forecast of {what}: {counted(len(self), 'row')}"
 
     def _quantiles(self, columns: Mapping[str, float]) -> pd.DataFrame:
-        return self._table(lambda part: dict(zip(columns, part.distribution.quantiles(list(columns.values())))))
+        return self._table(lambda each: dict(zip(columns, each.distribution.quantiles(list(columns.values())))))
 
-    def _table(self, more: Callable[[Part], Mapping[str, Array]]) -> pd.DataFrame:
-        pieces = []
-        for part in self._parts:
-            extra = more(part)  # first, because a simulation finds the mean on the way
-            given = {name: values.copy() for name, values in part.columns.items()}
+    def _table(self, more: Callable[[Predictions], Mapping[str, Array]]) -> pd.DataFrame:
+        blocks = []
+        for each in self._predictions:
+            extra = more(each)  # first, because a simulation finds the mean on the way
+            given = {name: values.copy() for name, values in each.columns.items()}
             columns = joined(
-                {AHEAD: part.ahead} if self._backtest else {}, {".mean": part.distribution.mean()}, given, extra
+                {AHEAD: each.ahead} if self._backtest else {}, {".mean": each.distribution.mean()}, given, extra
             )
-            pieces.append(Piece(part.fitted, columns, part.counts, part.steps, part.future.asked.panel.calendar))
-        return assemble(self._keys, pieces)
+            blocks.append(ModelRows(each.envelope, columns, each.counts, each.steps, each.future.asked.panel.calendar))
+        return assemble(self._keys, blocks)
 
 
-def make_forecast(plan: Plan, method: Method, partial: bool, backtest: bool = False) -> Forecast:
-    for fitted in (target.fitted for target in plan.targets):
-        if len(exact := (fitted.estimate["df"] == 0).nonzero()[0]):
-            where = plan.keys.without([plan.scenario or ""]).naming(fitted.slots[exact[0]])
+def make_forecast(request: Request, method: Method, backtest: bool = False) -> Forecast:
+    for envelope in (each.envelope for each in request.models):
+        if len(exact := ((envelope.model.df == 0) & envelope.ok).nonzero()[0]):
+            where = request.keys.without([request.scenario or ""]).naming(envelope.key_rows[exact[0]])
             where += f" and {len(exact) - 1:,} more" * (len(exact) > 1)
-            note(f"{fitted.name} has as many coefficients as rows to fit{where}, so its intervals are NaN.")
-    return Forecast(
-        plan.keys,
-        [forecast_part(target, plan.keys, method) for target in plan.targets],
-        plan.scenario,
-        backtest,
-        partial,
-    )
+            note(f"{envelope.name} has as many coefficients as rows to fit{where}, so its intervals are NaN.")
+    predictions = [predict(each, request.keys, method) for each in request.models]
+    return Forecast(request.keys, predictions, request.scenario, backtest)

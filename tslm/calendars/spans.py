@@ -1,5 +1,6 @@
 """Lengths of time in steps. A count is always the same; a month, a local day or a week with a holiday is not."""
 
+from collections.abc import Iterable
 from dataclasses import astuple, dataclass
 from fractions import Fraction
 from typing import Any
@@ -92,8 +93,12 @@ def span_of(calendar: Calendar, duration: str) -> Span:
 Route = tuple[Span, ...]  # the lags that lead from a cell to one that it reads
 
 
-def lags_along(route: Route, calendar: Calendar, first: int, last: int) -> list[int]:
-    """The numbers of steps that a route goes back from the steps `first` to `last`."""
+def lags_along(routes: Iterable[Route], calendar: Calendar, first: int, last: int) -> list[int]:
+    """The numbers of steps that the routes go back from the steps `first` to `last`, rising."""
+    return sorted({lag for route in routes for lag in _lags_along(route, calendar, first, last)})
+
+
+def _lags_along(route: Route, calendar: Calendar, first: int, last: int) -> list[int]:
     if not any(span.varies for span in route):
         return [sum(span.count for span in route)]
     earlier = steps = np.arange(first, last + 1)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from tslm import limits
-from tslm.arguments import is_number, whole
+from tslm.arguments import is_whole, whole
 from tslm.arrays import Array, ranges, tabulate
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.cycles import season_steps
@@ -26,7 +26,7 @@ def read_span(value: Any, calendar: Calendar, name: str = "h") -> Span:
         if span.count < 1:
             raise TSLMError(f"{name}={value!r} is shorter than the data's step of {calendar.describe()}. {advice}")
         return span
-    if not (is_number(value) and value >= 1 and value % 1 == 0):
+    if not is_whole(value):
         raise TSLMError(f"`{name}` must be a whole number from 1, not {value!r}. {advice}")
     return Span(min(int(value), 2**62))
 
@@ -46,7 +46,7 @@ def ends_after(span: Span, calendar: Calendar, last: Array) -> Array:
     return np.maximum(tabulate(lambda each: span.after(calendar, each), last), last + 1)
 
 
-def growing_origins(panel: Panel, init: Any, step: Any, partial: bool = False) -> tuple[Array, Array, Array]:
+def growing_origins(panel: Panel, init: Any, step: Any) -> tuple[Array, Array, Array]:
     """Training sets of `init`, `init + step`, … steps: the number from 1, series and last step of each, in that order.
 
     A series shorter than `init` gets one set, which ends before the series starts.
@@ -55,9 +55,6 @@ def growing_origins(panel: Panel, init: Any, step: Any, partial: bool = False) -
     length, stride = read_span(init, calendar, "init"), read_span(step, calendar, "step")
     first_ends = ends_after(length, calendar, panel.first - 1)
     short = first_ends > panel.last
-    if short.all() and not partial:
-        longest = (panel.last - panel.first).max() + 1
-        raise TSLMError(f"init={init!r} is longer than every series: the longest has {longest} steps.")
     counts = np.where(short, 1, _spans_within(stride, calendar, first_ends, panel.last) + 1)
     limits.check_rows(counts.sum(), "Raise `step` or `init`.")
     numbers = ranges(np.ones_like(counts), counts)
@@ -65,6 +62,13 @@ def growing_origins(panel: Panel, init: Any, step: Any, partial: bool = False) -
     numbers, series = numbers[order], np.repeat(np.arange(len(counts)), counts)[order]
     ends = stride.after(calendar, first_ends[series], numbers - 1)
     return numbers, series, np.where(short[series], panel.first[series] - 1, ends)
+
+
+def require_an_origin(panel: Panel, init: Any, series: Array, ends: Array) -> None:
+    """Refuse growing origins at which every series was too short."""
+    if (ends < panel.first[series]).all():
+        longest = (panel.last - panel.first).max() + 1
+        raise TSLMError(f"init={init!r} is longer than every series: the longest has {longest} steps.")
 
 
 def _spans_within(span: Span, calendar: Calendar, start: Array, end: Array) -> Array:

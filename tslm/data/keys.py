@@ -68,10 +68,17 @@ class Keys:
         names = list(self.columns)
         return self._index(names).get_indexer(wanted._index(names))
 
-    def select(self, conditions: Mapping[str, Any]) -> Array:
+    def matches(self, conditions: Mapping[Any, Any]) -> Array:
         """Which series have one of the given values for each named key."""
         chosen = np.ones(self.size, bool)
         for name, wanted in conditions.items():
+            chosen &= pd.Index(self.columns[str(name)]).isin(as_list(wanted))
+        return chosen
+
+    def select(self, conditions: Mapping[Any, Any]) -> Array:
+        """As `matches`, but a name or value that no series has is an error."""
+        for label, wanted in conditions.items():
+            name = str(label)
             if name not in self.columns:
                 raise DataError(
                     f"`{name}` is not a key.{did_you_mean(name, self.columns)} The keys are: "
@@ -84,8 +91,7 @@ class Keys:
                     raise DataError(
                         f"No series has {name}={value!r}.{did_you_mean(str(value), known)} It has: {listing(known)}."
                     )
-            chosen &= values.isin(as_list(wanted))
-        if not chosen.any():
+        if not (chosen := self.matches(conditions)).any():
             raise DataError(
                 f"No series has all of {listing(f'{name}={value!r}' for name, value in conditions.items())}."
             )

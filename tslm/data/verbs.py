@@ -12,9 +12,9 @@ from tslm.arrays import Array
 from tslm.calendars.locating import locate
 from tslm.calls import note, public
 from tslm.data.arrange import Arrangement, arrange
-from tslm.data.frames import is_dask, open_frame
+from tslm.data.frames import open_frame
 from tslm.data.frequency import remembering
-from tslm.data.horizon import ends_after, growing_origins, horizon
+from tslm.data.horizon import ends_after, growing_origins, horizon, require_an_origin
 from tslm.data.keys import Keys
 from tslm.data.panel import Panel, build_panel, spanning_panel
 from tslm.data.windows import Windows
@@ -46,16 +46,6 @@ def tsibble(frame: Any, index: Any = None, key: Any = None, freq: Any = None) ->
     """
     arranged, panel = open_panel(frame, index, key, freq)
     return as_tsibble(arranged, Windows.whole(panel))
-
-
-@public
-def new_data(data: Any, n: int | str = 1, *, index: Any = None, key: Any = None, freq: Any = None) -> pd.DataFrame:
-    """The next `n` times of each series, as a tsibble with no columns. `n` may be a span such as `"2 years"`."""
-    if is_dask(data):
-        from tslm.distributed import future_times
-
-        return future_times(data, n, index, key, freq)
-    return next_times(open_panel(data, index, key, freq)[1], n)
 
 
 def scenarios(frames: Mapping[str, Any] | str | None = None, /, names_to: str = ".scenario", **named: Any) -> Scenarios:
@@ -126,6 +116,7 @@ def stretch_tsibble(
     """
     arranged, panel = open_panel(data, index, key, freq)
     numbers, series, last = growing_origins(panel, init, step)
+    require_an_origin(panel, init, series, last)
     windows = Windows.between(panel, series, panel.first[series], last)
     if len(short := series[windows.counts == 0]):
         note(

@@ -22,7 +22,7 @@ from tslm.formula.deparse import deparse
 from tslm.formula.nodes import Binary, Call, Construct, Keyword, Name, Node, Number, Parentheses, Prefix, Sum, Text
 from tslm.terms.absent import SYNTAX, unknown_function
 from tslm.terms.cells import Cells, Expression
-from tslm.terms.registry import TERMS, Term
+from tslm.terms.registry import TERMS, FormulaFunction
 from tslm.terms.values import constant, varies
 
 _KEYWORD_VALUES = {"TRUE": True, "FALSE": False, "NULL": None, "Inf": math.inf}
@@ -80,7 +80,7 @@ class Binder:
             node, TERMS[node.operator], *TERMS[node.operator].match([(None, each) for each in node.children])
         )
 
-    def function(self, call: Call) -> Term | Any:
+    def function(self, call: Call) -> FormulaFunction | Any:
         """What a call names. A column of the same name does not hide it."""
         name = call.name
         if name is None:
@@ -94,7 +94,7 @@ class Binder:
             raise self.error(unknown_function(name, known), call.function)
         return TERMS[name]
 
-    def matched(self, call: Call, term: Term) -> tuple[list[Node], dict[str, Node]]:
+    def matched(self, call: Call, term: FormulaFunction) -> tuple[list[Node], dict[str, Node]]:
         with self.errors_at(call):
             return term.match([(argument.name, argument.value) for argument in call.arguments])
 
@@ -113,7 +113,7 @@ class Binder:
 
     def _call(self, call: Call) -> Expression:
         function = self.function(call)
-        if isinstance(function, Term):
+        if isinstance(function, FormulaFunction):
             unnamed, named = self.matched(call, function)
             bound = self._apply(call, function, unnamed, named)
             if function.function is not TERMS["factor"].function:
@@ -127,7 +127,7 @@ class Binder:
         return Constant(self._constant(outside.call(values), call)) if len(values) == len(arguments) else outside
 
     def _apply(
-        self, node: Node, term: Term, unnamed: list[Node], named: dict[str, Node], **fixed: Expression
+        self, node: Node, term: FormulaFunction, unnamed: list[Node], named: dict[str, Node], **fixed: Expression
     ) -> Expression:
         arguments = {name: self.bind(each) for name, each in named.items()} | fixed
         call = Apply(term, tuple(map(self.bind, unnamed)), arguments, self.text, node.span)

@@ -2,41 +2,28 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
-from typing import Any
 
 from tslm import limits
 from tslm.calls import note
 from tslm.data.columns import Factor, Logical
 from tslm.data.labels import not_numbers, numbers_as_text
-from tslm.data.windows import Windows
 from tslm.design.binder import Binder
-from tslm.design.design import INTERCEPT, Design, ModelTerm, Variable, kind_of
+from tslm.design.design import INTERCEPT, Design, DesignTerm, Kind, Variable, kind_of
 from tslm.design.expressions import ReadResponse
-from tslm.design.history import History
-from tslm.design.response import bind_response
-from tslm.formula.algebra import Terms, expand
+from tslm.formula.algebra import Expansion, expand
 from tslm.formula.deparse import deparse
 from tslm.formula.nodes import Formula, Node, bare
-from tslm.terms.cells import RESPONSE, Memory, Schema
+from tslm.terms.cells import RESPONSE
 from tslm.terms.values import Columns, CountedName, numbers, one_column, varies
 
 WEIGHTS = -1
 
 
-def build_design(
-    formula: Formula,
-    weights: Formula | None,
-    env: Mapping[str, Any],
-    windows: Windows,
-    schema: Schema,
-    names: Sequence[str],
-) -> Design:
-    """`names` are all that the frame has, of which the panel holds the ones that formulas use."""
-    panel = windows.panel
-    history = History(schema, Memory(windows.first, {}), windows, None)
-    binder = Binder(formula.text, env, history, names)
-    response = history.modelled = bind_response(binder, formula.response)
+def build_design(formula: Formula, weights: Formula | None, binder: Binder) -> Design:
+    """The right side, bound to the history of a binder that has the response already."""
+    history, response = binder.history, binder.history.modelled
+    assert response is not None
+    panel = history.windows.panel
     binder.stand_ins = {bare(formula.response): ReadResponse(True), response.node: ReadResponse(False)}
     dot = [name for name in panel.columns if name not in formula.response.names]
     expanded = expand(formula, dot if "." in formula.names else ())
@@ -54,7 +41,7 @@ def build_design(
             )
             raise formula.error(message, node)
     for number, node in expanded.powered:
-        if number in used and variables[number].kind == "numbers":
+        if number in used and variables[number].kind is Kind.NUMBERS:
             note(
                 f"In a formula `{deparse(node)}` is just `{expanded.labels[number]}`, as in R. For a power, "
                 f"write I({deparse(node)})."
@@ -65,9 +52,7 @@ def build_design(
     terms, column_names = _coded_terms(formula, expanded, variables)
     weight = None if weights is None else WEIGHTS
     return Design(
-        schema,
         history.memory,
-        response,
         variables,
         terms,
         expanded.intercept,
@@ -102,8 +87,8 @@ def _variable(binder: Binder, node: Node, label: str, plain: bool = False) -> Va
 
 
 def _coded_terms(
-    formula: Formula, expanded: Terms, variables: dict[int, Variable]
-) -> tuple[tuple[ModelTerm, ...], tuple[tuple[str | CountedName, ...], ...]]:
+    formula: Formula, expanded: Expansion, variables: dict[int, Variable]
+) -> tuple[tuple[DesignTerm, ...], tuple[tuple[str | CountedName, ...], ...]]:
     """A factor has a baseline in a term if the rest of that term lies within an earlier one; else a column a level.
 
     With no intercept, the first factor takes its place and has a column for every level.
@@ -114,7 +99,7 @@ def _coded_terms(
         bits, first_levels = sum(1 << number for number in term), []
         for number in term:
             rest = bits & ~(1 << number)
-            categorical = variables[number].kind != "numbers"
+            categorical = variables[number].kind is not Kind.NUMBERS
             first_levels.append(
                 int(categorical and has_constant and (not rest or any(rest & ~each == 0 for each in earlier)))
             )
@@ -131,7 +116,9 @@ def _coded_terms(
             )
             raise formula.error(f"{message} Use fewer levels or interactions.", expanded.variables[term[-1]])
         terms.append(
-            ModelTerm(expanded.label(term), expanded.written(term), term, tuple(first_levels), slice(len(names), width))
+            DesignTerm(
+                expanded.label(term), expanded.written(term), term, tuple(first_levels), slice(len(names), width)
+            )
         )
         names += [sum(reversed(combination), ()) for combination in itertools.product(*reversed(pieces))]
     return tuple(terms), tuple(names)

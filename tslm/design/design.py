@@ -1,24 +1,29 @@
 """A bound formula: its columns for any times. Fitting, forecasting and simulating all get their columns here."""
 
+import enum
 import functools
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from tslm.arrays import Array, collapse, spread_to
-from tslm.calendars.spans import Route, lags_along
+from tslm.arrays import Array, any_of, collapse, spread_to
+from tslm.calendars.spans import Route
 from tslm.data.columns import Factor, Logical, Times
-from tslm.data.windows import Windows
-from tslm.design.history import History
-from tslm.design.response import Response
+from tslm.data.windows import Batch
+from tslm.design.expressions import NEW_LEVEL
+from tslm.errors import DataError, did_you_mean, listing
 from tslm.lstsq.matrix import Matrix
-from tslm.terms.cells import RESPONSE, Cells, Expression, Log, Memory, Schema
+from tslm.terms.cells import RESPONSE, Cells, Expression, Log, Memory
 from tslm.terms.values import Columns, CountedName, name_at, numbers, since_1970
-from tslm.transforms import Chain
 
 INTERCEPT = "(Intercept)"
+
+
+class Kind(enum.Enum):
+    NUMBERS = enum.auto()
+    LOGICAL = enum.auto()
+    FACTOR = enum.auto()
 
 
 @dataclass(frozen=True)
@@ -27,13 +32,13 @@ class Variable:
 
     label: str
     expression: Expression
-    kind: str  # "numbers", "logical" or "factor"
+    kind: Kind
     names: tuple[str | CountedName, ...]  # what follows the label in each column's name; the levels, if it has any
     reads: frozenset[tuple[str, Route]]
 
 
 @dataclass(frozen=True)
-class ModelTerm:
+class DesignTerm:
     label: str
     written: str  # the label, with the parentheses that it needs in a formula
     variables: tuple[int, ...]
@@ -63,24 +68,25 @@ class Evaluation:
             values += self.offset
         return values
 
+    def refuse_new_levels(self, batch: Batch) -> None:
+        for label, factor, levels in self.log.new_levels:
+            new = spread_to((factor.recoded(list(levels), NEW_LEVEL) == NEW_LEVEL) & batch.mask, batch.shape)
+            if new.any():
+                level = factor.labels[spread_to(factor.values, batch.shape)[new][0]]
+                raise DataError(
+                    f"`{label}` has the level {level!r}, which no training row has, so its effect is not known."
+                    f"{did_you_mean(level, levels)} The levels are: {listing(levels)}."
+                )
+
     def unusable(self, besides: int | None = None) -> Array | None:
         return any_of(mask for number, mask in (*self.missing.items(), *self.broken.items()) if number != besides)
 
 
-def any_of(masks: Iterable[Array]) -> Array | None:
-    found = None
-    for mask in masks:
-        found = mask if found is None else found | mask
-    return found
-
-
 @dataclass(frozen=True)
 class Design:
-    schema: Schema
     memory: Memory
-    response: Response
     variables: dict[int, Variable]
-    terms: tuple[ModelTerm, ...]
+    terms: tuple[DesignTerm, ...]
     intercept: bool
     offsets: tuple[int, ...]
     weights: int | None
@@ -93,15 +99,6 @@ class Design:
 
     def take(self, windows: Array) -> "Design":
         return replace(self, memory=self.memory.take(windows))
-
-    def transform(self, windows: Array, counts: Array | int = 1) -> Chain:
-        """The response's transformation, for arrays that have `counts` rows for each of these windows."""
-        negative = self.memory.learned.get(RESPONSE)
-        transform = self.response.transform
-        return transform if negative is None else transform.for_rows(negative[windows].repeat(counts))
-
-    def history(self, windows: Windows) -> History:
-        return History(self.schema, self.memory, windows, self.response)
 
     def column_names(self, origin: float) -> list[str]:
         return ["".join(name_at(piece, origin) for piece in name) for name in self.names]
@@ -126,11 +123,6 @@ class Design:
                 routes.setdefault(name, set()).add(route)
         return routes
 
-    def lags(self, name: str, selected: Array | None, first: int, last: int) -> list[int]:
-        """How many steps back a column is read, from the steps `first` to `last`."""
-        routes = self.reads(selected)[name]
-        return sorted({lag for route in routes for lag in lags_along(route, self.schema.calendar, first, last)})
-
     def lags_response(self, selected: Array | None = None) -> bool:
         return any(self.reads(selected).get(RESPONSE, ()))
 
@@ -143,7 +135,7 @@ class Design:
             if users is not None and not users.any():
                 values[number] = (
                     np.zeros((1, length), int)
-                    if variable.kind != "numbers"
+                    if variable.kind is not Kind.NUMBERS
                     else np.zeros((len(variable.names), 1, length))
                 )
                 continue
@@ -160,11 +152,11 @@ class Design:
             Matrix.from_blocks(blocks, cells.batch.shape), offset, weights, values, missing, broken, cells.log
         )
 
-    def _block(self, term: ModelTerm, values: dict[int, Array]) -> Array:
+    def _block(self, term: DesignTerm, values: dict[int, Array]) -> Array:
         block = None
         for number, first in zip(term.variables, term.first_levels):
             variable, columns = self.variables[number], values[number]
-            if variable.kind != "numbers":
+            if variable.kind is not Kind.NUMBERS:
                 columns = columns == np.arange(first, len(variable.names))[:, None, None]
             if block is not None:  # the first variable's columns vary fastest, as in R
                 crossed = columns[:, None] * block
@@ -184,7 +176,7 @@ def _clean(variable: Variable, value: Any, cells: Cells) -> tuple[Array, Array |
     values = since_1970(value) if isinstance(value, Times) else numbers(value)
     values = values if isinstance(value, Columns) else values[None]
     values = spread_to(values, (*values.shape[:2], length))
-    shown = 0 if variable.kind == "logical" else slice(None)
+    shown = 0 if variable.kind is Kind.LOGICAL else slice(None)
     if np.isfinite(values.sum()):
         return values[shown], None, None
     unknown, infinite = (np.logical_or.reduce(test(values)) for test in (np.isnan, np.isinf))
@@ -197,5 +189,5 @@ def _undefined(cells: Cells, absent: Array) -> Array | None:
     return None if undefined is None else undefined & absent
 
 
-def kind_of(value: Any) -> str:
-    return "factor" if isinstance(value, Factor) else "logical" if isinstance(value, Logical) else "numbers"
+def kind_of(value: Any) -> Kind:
+    return Kind.FACTOR if isinstance(value, Factor) else Kind.LOGICAL if isinstance(value, Logical) else Kind.NUMBERS

@@ -11,7 +11,7 @@ from tslm.arrays import Array, collapse, spread_to
 from tslm.data.columns import Factor, Logical, Times, is_missing, read_column, values_of, with_values
 from tslm.errors import ColumnTypeError, DataError, FormulaError, Span, TSLMError
 from tslm.terms.cells import RESPONSE, Cells, Expression
-from tslm.terms.registry import Term
+from tslm.terms.registry import FormulaFunction
 from tslm.terms.values import Columns, check_columns, numbers, one_column, stack, varies, wall_microseconds
 
 NEW_LEVEL = -2
@@ -49,7 +49,7 @@ class ReadResponse:
 class Apply:
     """A call of a term."""
 
-    term: Term
+    term: FormulaFunction
     unnamed: tuple[Expression, ...]
     named: Mapping[str, Expression]
     text: str
@@ -188,7 +188,7 @@ def _flat(value: Any, shape: tuple[int, ...]) -> Any:
     return flat.astype(bool) if isinstance(value, Logical) and not np.isnan(flat).any() else flat
 
 
-def _users_term(term: Term, cells: Cells, unnamed: list[Any], named: dict[str, Any]) -> Any:
+def _users_term(term: FormulaFunction, cells: Cells, unnamed: list[Any], named: dict[str, Any]) -> Any:
     def plain(value: Any) -> Any:
         return numbers(value) if isinstance(value, Logical) else _int_if_whole(value)
 

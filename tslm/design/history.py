@@ -1,20 +1,18 @@
 """The training data as a source of columns."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
 from tslm.arrays import Array, collapse
 from tslm.data.columns import Column, missing_mark, read_column, values_of, with_values
 from tslm.data.panel import Panel, Rows
+from tslm.data.schema import Schema
 from tslm.data.windows import Windows
-from tslm.terms.cells import Cells, Memory, Schema
-
-if TYPE_CHECKING:
-    from tslm.design.response import Response
+from tslm.design.response import Response
+from tslm.terms.cells import Cells, Memory
 
 
 class History:
-    def __init__(self, schema: Schema, memory: Memory, windows: Windows, response: "Response | None") -> None:
+    def __init__(self, schema: Schema, memory: Memory, windows: Windows, response: Response | None) -> None:
         self.schema, self.memory, self.windows, self.modelled = schema, memory, windows, response
         self._keys: dict[str, Column] = {}
 

@@ -6,21 +6,18 @@ from tslm.arrays import Array
 from tslm.data.arrange import arrange
 from tslm.data.frames import Frame
 from tslm.data.panel import Panel, build_panel
+from tslm.data.schema import Schema
 from tslm.data.windows import Windows
 from tslm.design.binder import Binder
 from tslm.design.history import History
 from tslm.errors import FormulaError
 from tslm.formula.nodes import Name
-from tslm.terms.cells import Expression, Memory, Schema
+from tslm.terms.cells import Expression, Memory
 from tslm.terms.values import numbers, one_column, varies
 
 
-def schema_of(panel: Panel) -> Schema:
-    return Schema(panel.calendar, int(panel.grid[0]), int(panel.grid[-1]))
-
-
 def plain_history(panel: Panel) -> History:
-    return History(schema_of(panel), Memory(panel.first, {}), Windows.whole(panel), None)
+    return History(Schema.of(panel), Memory(panel.first, {}), Windows.whole(panel), None)
 
 
 def evaluate_rows(expression: Expression, history: History) -> Array:

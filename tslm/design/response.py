@@ -1,35 +1,14 @@
-"""Split the left side of a formula into the response and the chain that transforms it."""
+"""The response of a model, and the chain that transforms it."""
 
-import math
-from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any
-
-import numpy as np
 
 from tslm.arrays import Array, spread_to
-from tslm.data.columns import Times
-from tslm.design.binder import Binder
-from tslm.design.expressions import Constant, Read
-from tslm.design.history import History
-from tslm.errors import FormulaError
-from tslm.formula.deparse import deparse
-from tslm.formula.nodes import Binary, Call, Name, Node, Prefix, Sum, bare
-from tslm.terms.cells import RESPONSE, Cells, Expression
-from tslm.terms.registry import Term
-from tslm.terms.values import number, numbers, one_column
-from tslm.transforms import (
-    Affine,
-    Chain,
-    Exp,
-    Log,
-    MirroredPower,
-    Power,
-    Step,
-    Transformation,
-    box_cox_steps,
-    log_steps,
-)
+from tslm.data.columns import Factor
+from tslm.design.expressions import Read
+from tslm.formula.nodes import Node
+from tslm.terms.cells import Cells, Expression
+from tslm.terms.values import numbers
+from tslm.transforms import Chain
 
 
 @dataclass(frozen=True)
@@ -40,6 +19,8 @@ class Response:
     transform: Chain
     written: str  # the whole left side
     columns: tuple[str, ...]
+    levels: dict[str, Factor]  # of any categories within it
+    negative: Array | None = None  # for Box-Cox: whether each window has values below zero
 
     @property
     def is_column(self) -> bool:
@@ -49,140 +30,11 @@ class Response:
         values = numbers(self.expression.evaluate(cells))
         return spread_to(values, (len(values), cells.batch.shape[1]))
 
+    def take(self, windows: Array) -> "Response":
+        return self if self.negative is None else replace(self, negative=self.negative[windows])
 
-def _positive(value: Any, name: str) -> float:
-    if number(value, name) <= 0 or value == 1:
-        raise FormulaError(f"`{name}` must be positive and not 1.")
-    return value
-
-
-def _nonzero(value: Any) -> float:
-    if number(value, "the constant") == 0 or not math.isfinite(1 / value):
-        raise FormulaError("With 0 here the transformation cannot be undone.")
-    return value
-
-
-def _power(power: Any) -> list[Step]:
-    return [Power(_nonzero(power), signed=power % 2 == 1)]
-
-
-_FUNCTIONS: dict[str, Callable[..., list[Step]]] = {
-    "I": lambda: [],
-    "as.numeric": lambda: [],
-    "log": lambda base=math.e: log_steps(_positive(base, "base")),
-    "log2": lambda: log_steps(2),
-    "log10": lambda: log_steps(10),
-    "log1p": lambda: [Log(plus_one=True)],
-    "exp": lambda: [Exp()],
-    "expm1": lambda: [Exp(), Affine(shift=-1)],
-    "sqrt": lambda: [Power(0.5)],
-    "box_cox": lambda lambda_: box_cox_steps(number(lambda_, "lambda")),
-}
-# By the operator, and whether the response is on its left.
-_OPERATORS: dict[tuple[str, bool], Callable[[Any], list[Step]]] = {
-    ("*", True): lambda factor: [Affine(_nonzero(factor))],
-    ("*", False): lambda factor: [Affine(_nonzero(factor))],
-    ("/", True): lambda divisor: [Affine(1 / _nonzero(divisor))],
-    ("/", False): lambda dividend: [*_power(-1.0), Affine(_nonzero(dividend))],
-    ("^", True): _power,
-    ("^", False): lambda base: [Affine(math.log(_positive(base, "the base"))), Exp()],
-}
-
-
-def bind_response(binder: Binder, written: Node) -> Response:
-    node, steps = bare(written), list[Step]()
-    while peeled := _peel(binder, node):
-        node, steps = bare(peeled[0]), peeled[1] + steps
-    expression = binder.bind(node)
-    columns = tuple(name for name in binder.history.windows.panel.columns if name in node.names)
-    cells = binder.probe()
-    value = expression.evaluate(cells)
-    if not columns or isinstance(value, Times):
-        raise binder.error("The response must be a measured column, not a constant, a key or the time.", node)
-    if (
-        len(columns) == 1
-        and isinstance(node, Call)
-        and sum(isinstance(each, Name) and each.name in columns for each in node.walk()) == 1
-    ):
-        raise binder.error(
-            f"{node.name}() cannot be undone, so forecasts of `{columns[0]}` could not be recovered. Compute it as a "
-            "column, or give its inverse with new_transformation().",
-            node,
+    def transform_of(self, windows: Array | slice, counts: Array | int = 1) -> Chain:
+        """The transformation, for arrays that have `counts` rows for each of these windows."""
+        return (
+            self.transform if self.negative is None else self.transform.for_rows(self.negative[windows].repeat(counts))
         )
-    if binder.history.memory.learned:
-        raise binder.error("The response cannot use a summary of the training data. Pass the number in `env`.", node)
-    with binder.errors_at(node):
-        numbers(one_column(value))
-    name = node.name if isinstance(node, Name) else deparse(node)
-    response = Response(name, node, expression, Chain(tuple(steps)), deparse(bare(written)), columns)
-    _check_inverses(binder, response, written)
-    _learn_signs(binder.history, response)
-    return response
-
-
-def _peel(binder: Binder, node: Node) -> tuple[Node, list[Step]] | None:
-    """The one operand that varies and the steps applied to it, if `node` is an invertible function of one."""
-    if isinstance(node, Prefix) and node.operator in "+-":
-        return node.operand, [Affine(-1.0)] if node.operator == "-" else []
-    operands = [each.value for each in node.arguments] if isinstance(node, Call) else node.children
-    bound = [binder.bind(each) for each in operands]
-    values = {id(each): value.value for each, value in zip(operands, bound) if isinstance(value, Constant)}
-    varying = [each for each in operands if id(each) not in values]
-    with binder.errors_at(node):
-        if isinstance(node, Sum) and values and varying:
-            return _peel_sum(node, values)
-        if len(varying) != 1:
-            return None
-        if isinstance(node, Binary) and (rule := _OPERATORS.get((node.operator, varying[0] is node.left))):
-            return varying[0], rule(*values.values())
-        return _peel_call(binder, node, varying[0], values) if isinstance(node, Call) else None
-
-
-def _peel_sum(node: Sum, values: dict[int, Any]) -> tuple[Node, list[Step]]:
-    signed = [(1.0 if sign == "+" else -1.0, each) for sign, each in zip(node.signs, node.operands)]
-    shift = sum(sign * number(values[id(each)], "the constant") for sign, each in signed if id(each) in values)
-    kept = [(sign, each) for sign, each in signed if id(each) not in values]
-    lead = kept[0][0]
-    rest = Sum(tuple("+" if sign == lead else "-" for sign, _ in kept), tuple(each for _, each in kept), span=node.span)
-    return kept[0][1] if len(kept) == 1 else rest, [Affine(lead, shift)]
-
-
-def _peel_call(binder: Binder, call: Call, operand: Node, values: dict[int, Any]) -> tuple[Node, list[Step]] | None:
-    function = binder.function(call)
-    if isinstance(function, Transformation) and operand is call.arguments[0].value:
-        rest = [(each.name, values[id(each.value)]) for each in call.arguments[1:]]
-        named = {name: value for name, value in rest if name}
-        return operand, [replace(function, arguments=tuple(value for name, value in rest if not name), named=named)]
-    if isinstance(function, Term) and function.name in _FUNCTIONS:
-        arguments = binder.matched(call, function)[1]
-        if arguments.pop("x") is operand:
-            return operand, _FUNCTIONS[function.name](**{name: values[id(each)] for name, each in arguments.items()})
-    return None
-
-
-def _check_inverses(binder: Binder, response: Response, written: Node) -> None:
-    """A user's inverse that does not undo its transformation would give wrong forecasts with no other sign."""
-    if not any(isinstance(step, Transformation) for step in response.transform.steps):
-        return
-    actual = response.actual(next(binder.history.all_cells()))
-    transformed = response.transform.forward(actual)
-    usable = np.isfinite(transformed)
-    if not np.allclose(
-        response.transform.inverse(transformed)[usable],
-        actual[usable],
-        1e-5,
-        1e-8 * np.abs(actual[usable]).max(initial=0),
-    ):
-        raise binder.error(
-            "The inverse given to new_transformation() does not undo the transformation on these data.", written
-        )
-
-
-def _learn_signs(history: History, response: Response) -> None:
-    """Box-Cox forecasts may go below zero only for a series that has been there."""
-    if not any(isinstance(step, MirroredPower) for step in response.transform.steps):
-        return
-    negative = history.memory.learned[RESPONSE] = np.zeros(len(history.windows), bool)
-    for cells in history.all_cells():
-        given = response.transform.signed_input(response.actual(cells))
-        negative[cells.batch.ids] = ((given < 0) & cells.batch.mask).any(axis=1)

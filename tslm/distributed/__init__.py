@@ -3,7 +3,3 @@
 Nothing is held between steps. A table is a lazy map over the shuffled partitions, which fits each again as it goes,
 so a worker's memory depends on the size of a partition and not on the size of the data.
 """
-
-from tslm.distributed.lazy import distribute, future_times
-
-__all__ = ["distribute", "future_times"]

@@ -12,7 +12,7 @@ _INTERACTIONS = frozenset({":", "*", "/", "%in%"})
 
 
 @dataclass(frozen=True)
-class Terms:
+class Expansion:
     """A right side, expanded. A term or an offset refers to `variables` by position."""
 
     variables: tuple[Node, ...]
@@ -31,29 +31,29 @@ class Terms:
         return ":".join(self.labels[at] if is_plain else f"({self.labels[at]})" for at, is_plain in zip(term, plain))
 
 
-def expand(formula: Formula, dot: Sequence[str] = ()) -> Terms:
+def expand(formula: Formula, dot: Sequence[str] = ()) -> Expansion:
     """The formula's terms, with `.` standing for the columns in `dot`."""
     return _expand(formula, formula.text, tuple(dot))
 
 
 @functools.lru_cache(maxsize=64)
-def _expand(formula: Formula, text: str, dot: tuple[str, ...]) -> Terms:
+def _expand(formula: Formula, text: str, dot: tuple[str, ...]) -> Expansion:
     """`text` is in the cache's key because equal formulas may have different spans."""
-    expansion = _Expansion(formula, dot)
-    found = [] if formula.predictors is None else expansion.terms_of(formula.predictors)
-    variables = tuple(expansion.variables.values())
+    expander = _Expander(formula, dot)
+    found = [] if formula.predictors is None else expander.terms_of(formula.predictors)
+    variables = tuple(expander.variables.values())
     offsets = tuple(at for at, node in enumerate(variables) if isinstance(node, Call) and node.name == "offset")
     terms = [_members(term) for term in sorted(found, key=int.bit_count)]
     for term in terms:
         if len(term) > 1 and (inside := set(term) & set(offsets)):
             raise formula.error("An offset cannot be part of an interaction. Add it with `+`.", variables[min(inside)])
-    return Terms(
+    return Expansion(
         variables,
-        tuple(expansion.variables),
+        tuple(expander.variables),
         tuple(term for term in terms if term[0] not in offsets),
         offsets,
-        expansion.intercept,
-        tuple(expansion.powered),
+        expander.intercept,
+        tuple(expander.powered),
     )
 
 
@@ -72,7 +72,7 @@ def _union(terms: Iterable[int]) -> int:
     return union
 
 
-class _Expansion:
+class _Expander:
     """A term here is an int with a bit for each variable, numbered in order of first appearance."""
 
     def __init__(self, formula: Formula, dot: Sequence[str]) -> None:

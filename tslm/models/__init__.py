@@ -1,1 +1,1 @@
-"""Model specifications, and their estimation on many windows at once."""
+"""The families of models. Each meets `tslm.contract`, and nothing else in the package imports one."""

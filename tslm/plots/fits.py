@@ -17,13 +17,12 @@ from tslm.calendars.cycles import cycle_of, default_period, season_steps
 from tslm.calendars.stamps import weekday
 from tslm.calendars.time_text import MONTHS, WEEKDAYS
 from tslm.calls import note
+from tslm.contract.envelope import Envelope
 from tslm.data.keys import Keys
 from tslm.errors import TSLMError
-from tslm.models.fitted import Fitted
 from tslm.plots.canvas import INK, MOST_SERIES, PLAIN, Canvas, draw_line, draw_points, series_label, style, times_of
-from tslm.results.diagnostics import acf
-from tslm.results.summaries import fitted_values, response_values
-from tslm.terms.values import name_at
+from tslm.tables.diagnostics import acf
+from tslm.tables.summaries import fitted_values, response_values
 
 _INNOVATIONS = "Innovation residuals"
 _MOST_PREDICTORS = 12
@@ -32,37 +31,37 @@ _MOST_PREDICTORS = 12
 class _One:
     """One model on one series."""
 
-    def __init__(self, keys: Keys, models: Sequence[Fitted], number: int, window: int) -> None:
-        source = models[number]
-        self.series, self.number = int(source.slots[window]), number
-        self.fitted = source.take(np.array([window]), np.array([self.series]))
+    def __init__(self, keys: Keys, envelopes: Sequence[Envelope], number: int, window: int) -> None:
+        source = envelopes[number]
+        self.series, self.number = int(source.key_rows[window]), number
+        self.envelope = source.take(np.array([window]), np.array([self.series]))
         self.series_name = series_label(keys, self.series)
-        self.name = ", ".join(filter(None, [self.series_name, source.name if len(models) > 1 else ""]))
-        self.calendar, self.time = source.design.schema.calendar, source.windows.panel.time
-        self.steps = self.fitted.windows.steps()
-        self.values = fitted_values(self.fitted, [".fitted", ".innov"])
+        self.name = ", ".join(filter(None, [self.series_name, source.name if len(envelopes) > 1 else ""]))
+        self.calendar, self.time = source.data.calendar, source.windows.panel.time
+        self.steps = self.envelope.windows.steps()
+        self.values = fitted_values(self.envelope, [".fitted", ".innov"])
 
     @functools.cached_property
     def x(self) -> Array:
         return times_of(self.calendar, self.steps)
 
 
-def _first_series(keys: Keys, models: Sequence[Fitted]) -> list[_One]:
-    found = [
-        _One(keys, models, at, window)
-        for at, each in enumerate(models)
-        for window in range(int((each.slots < MOST_SERIES).sum()))
+def _first_series(keys: Keys, envelopes: Sequence[Envelope]) -> list[_One]:
+    fits = [
+        _One(keys, envelopes, at, window)
+        for at, each in enumerate(envelopes)
+        for window in range(int((each.key_rows < MOST_SERIES).sum()))
     ]
-    return sorted(found, key=lambda one: one.series)
+    return sorted(fits, key=lambda one: one.series)
 
 
-def plot_fitted(keys: Keys, models: Sequence[Fitted], against: str, title: str | None, ax: Axes | None) -> Figure:
+def plot_fitted(keys: Keys, envelopes: Sequence[Envelope], against: str, title: str | None, ax: Axes | None) -> Figure:
     over_time = one_of(against, "against", ("time", "actual")) == "time"
     canvas, legend, drawn = Canvas(min(keys.size, MOST_SERIES), ax), {}, set()
-    for one in _first_series(keys, models):
-        axes, name, actual = canvas.panels[one.series], one.fitted.design.response.name, response_values(one.fitted)
-        label = one.fitted.name if len(models) > 1 else "Fitted"
-        look = style(one.number if len(models) > 1 or not over_time else 1)
+    for one in _first_series(keys, envelopes):
+        axes, name, actual = canvas.panels[one.series], one.envelope.data.response.name, response_values(one.envelope)
+        label = one.envelope.name if len(envelopes) > 1 else "Fitted"
+        look = style(one.number if len(envelopes) > 1 or not over_time else 1)
         if over_time:
             if (one.series, name) not in drawn:
                 legend["Data"] = draw_line(axes, one.x, actual, color=INK)
@@ -78,10 +77,10 @@ def plot_fitted(keys: Keys, models: Sequence[Fitted], against: str, title: str |
 
 
 def plot_residuals(
-    keys: Keys, models: Sequence[Fitted], against: str, lag: Any, title: str | None, ax: Axes | None
+    keys: Keys, envelopes: Sequence[Envelope], against: str, lag: Any, title: str | None, ax: Axes | None
 ) -> Figure:
     against = one_of(against, "against", ("time", "fitted", "predictors", "season"))
-    fits = _first_series(keys, models)
+    fits = _first_series(keys, envelopes)
     legend: dict[str, Any] = {}
     if against == "time":
         canvas = _over_time(fits, lag, ax)
@@ -93,11 +92,11 @@ def plot_residuals(
         canvas = Canvas(min(keys.size, MOST_SERIES), ax)
         for one in fits:
             axes = canvas.panels[one.series]
-            legend[one.fitted.name] = draw_points(
+            legend[one.envelope.name] = draw_points(
                 axes, one.values[".fitted"], one.values[".innov"], style(one.number)["color"]
             )
             _zero_line(axes)
-            canvas.label(axes, f"Fitted {one.fitted.design.response.name}", _INNOVATIONS, one.series_name)
+            canvas.label(axes, f"Fitted {one.envelope.data.response.name}", _INNOVATIONS, one.series_name)
     return canvas.finish(title, legend if len(legend) > 1 else None, keys.size)
 
 
@@ -106,7 +105,7 @@ def _zero_line(axes: Axes) -> None:
 
 
 def _over_time(fits: Sequence[_One], lag: Any, ax: Axes | None) -> Canvas:
-    correlations = [None if one.calendar.irregular else acf(one.fitted, lag).columns for one in fits]
+    correlations = [None if one.calendar.irregular else acf(one.envelope, lag).columns for one in fits]
     layout = (
         [[0, 0], [1, 2]]
         if len(fits) == 1
@@ -192,18 +191,18 @@ def _boxes(axes: Axes, codes: Array, residuals: Array, names: Sequence[str]) -> 
 
 
 def _by_predictor(fits: Sequence[_One], legend: dict[str, Any], ax: Axes | None) -> Canvas:
-    found = [_predictors(one) for one in fits]
-    labels = list(dict.fromkeys(label for each in found for label in each))
+    of_each = [one.envelope.linear('against="predictors"').predictors(one.envelope.data) for one in fits]
+    labels = list(dict.fromkeys(label for each in of_each for label in each))
     if not labels:
         raise TSLMError('The model has no predictors to plot against. Use against="time" or "fitted".')
     if len(labels) > _MOST_PREDICTORS:
         note(f"The plot shows the first {_MOST_PREDICTORS} of {len(labels)} predictors.")
     canvas = Canvas(min(len(labels), _MOST_PREDICTORS), ax)
     for axes, label in zip(canvas.panels, labels):
-        for number, (one, predictors) in enumerate(zip(fits, found)):
+        for number, (one, predictors) in enumerate(zip(fits, of_each)):
             if label not in predictors:
                 continue
-            values, levels = predictors[label]
+            values, levels = predictors[label].values, predictors[label].levels
             if levels and len(fits) == 1:
                 _boxes(axes, values, one.values[".innov"], levels)
                 continue
@@ -213,18 +212,3 @@ def _by_predictor(fits: Sequence[_One], legend: dict[str, Any], ax: Axes | None)
         _zero_line(axes)
         canvas.label(axes, label, _INNOVATIONS)
     return canvas
-
-
-def _predictors(one: _One) -> dict[str, tuple[Array, list[str]]]:
-    """The values of each predictor, with its levels if it has any. Those made of data columns, if there are such."""
-    fitted, design = one.fitted, one.fitted.design
-    batch = next(fitted.windows.batches())
-    evaluation, found = fitted.sample(batch).evaluation, dict[str, tuple[Array, list[str]]]()
-    used = {number: design.variables[number] for term in design.terms for number in term.variables}
-    for number, variable in ({number: each for number, each in used.items() if each.reads} or used).items():
-        values, names = evaluation.values[number], [name_at(name, design.memory.origin[0]) for name in variable.names]
-        if variable.kind == "numbers":
-            found |= {variable.label + name: (batch.listed(column), []) for column, name in zip(values, names)}
-        else:
-            found[variable.label] = (batch.listed(values), names)
-    return found

@@ -12,15 +12,16 @@ from matplotlib.patches import Patch
 from tslm.arrays import Array, offsets_of, ranges, run_starts
 from tslm.data.keys import Keys
 from tslm.data.verbs import ID
+from tslm.forecasting.predictions import Predictions
+from tslm.forecasting.totals import total_numbers
 from tslm.plots.canvas import INK, MOST_SERIES, Canvas, draw_line, series_label, style, times_of
-from tslm.projection.parts import Part, total_numbers
-from tslm.results.observations import Observations
-from tslm.results.summaries import fitted_values
+from tslm.tables.observations import Observations
+from tslm.tables.summaries import fitted_values
 
 
 def plot_forecast(
     keys: Keys,
-    parts: Sequence[Part],
+    predictions: Sequence[Predictions],
     scenario: str | None,
     data: Any,
     levels: list[float],
@@ -30,31 +31,31 @@ def plot_forecast(
 ) -> Figure:
     series_keys = keys.without([ID, scenario or ID])
     series, firsts = series_keys.groups()
-    seen = None if data is None else Observations(data, keys, parts)
+    seen = None if data is None else Observations(data, keys, predictions)
     canvas, levels = Canvas(min(len(firsts), MOST_SERIES), ax), sorted(levels, reverse=True)
-    panel, several_models = parts[0].fitted.windows.panel, len({part.fitted.name for part in parts}) > 1
+    panel, several_models = predictions[0].envelope.windows.panel, len({each.envelope.name for each in predictions}) > 1
     looks: dict[str, dict[str, Any]] = {}
-    shade = 0.3 if len(parts) == 1 else 0.18
-    for part in parts:
-        own = series[part.fitted.slots]
+    shade = 0.3 if len(predictions) == 1 else 0.18
+    for each in predictions:
+        own = series[each.envelope.key_rows]
         if not (own < MOST_SERIES).any():
             continue
-        named = [str(keys.columns[scenario][part.fitted.slots[0]])] if scenario else []
+        named = [str(keys.columns[scenario][each.envelope.key_rows[0]])] if scenario else []
         look = looks.setdefault(
-            ", ".join(named + [part.fitted.name] * (several_models or not named)), style(len(looks))
+            ", ".join(named + [each.envelope.name] * (several_models or not named)), style(len(looks))
         )
-        bounds = part.distribution.quantiles([0.5 + sign * level / 200 for level in levels for sign in (-1, 1)])
-        curves = np.stack([part.distribution.mean(), *bounds])
+        bounds = each.distribution.quantiles([0.5 + sign * level / 200 for level in levels for sign in (-1, 1)])
+        curves = np.stack([each.distribution.mean(), *bounds])
         for number, axes in enumerate(canvas.panels):
             if len(windows := (own == number).nonzero()[0]):
-                _draw_forecast(axes, part, windows, curves, look, shade)
+                _draw_forecast(axes, each, windows, curves, look, shade)
                 if fitted:
-                    _draw_fitted(axes, part, windows[-1:], look)
-    responses = ", ".join(dict.fromkeys(part.fitted.design.response.name for part in parts))
+                    _draw_fitted(axes, each, windows[-1:], look)
+    responses = ", ".join(dict.fromkeys(each.envelope.data.response.name for each in predictions))
     for axes, first in zip(canvas.panels, firsts):
         if seen is not None and seen.series[first] >= 0:
-            _draw_history(axes, seen, int(seen.series[first]), parts[0])
-        name = responses if parts[0].sums is None else f"Total {responses}"
+            _draw_history(axes, seen, int(seen.series[first]), predictions[0])
+        name = responses if predictions[0].sums is None else f"Total {responses}"
         canvas.label(axes, panel.time, name, series_label(series_keys, first), panel.calendar)
     legend: dict[str, Any] = (
         {name: Line2D([], [], **look) for name, look in looks.items()} if len(looks) > 1 or scenario else {}
@@ -65,11 +66,13 @@ def plot_forecast(
     return canvas.finish(title, legend, len(firsts))
 
 
-def _draw_forecast(axes: Axes, part: Part, windows: Array, curves: Array, look: dict[str, Any], shade: float) -> None:
+def _draw_forecast(
+    axes: Axes, predictions: Predictions, windows: Array, curves: Array, look: dict[str, Any], shade: float
+) -> None:
     """`curves` are the mean and then each interval's bounds, the widest first. A backtest has several windows."""
-    counts = part.counts[windows]
-    rows = ranges(offsets_of(part.counts)[windows], counts)
-    steps, curves = part.steps[rows], curves[:, rows]
+    counts = predictions.counts[windows]
+    rows = ranges(offsets_of(predictions.counts)[windows], counts)
+    steps, curves = predictions.steps[rows], curves[:, rows]
     if counts.max() > 1:  # a break between origins
         breaks = offsets_of(counts)[1:]
         steps, curves = (
@@ -78,7 +81,7 @@ def _draw_forecast(axes: Axes, part: Part, windows: Array, curves: Array, look: 
         )
     if not len(steps):
         return
-    x, overlap = times_of(part.fitted.design.schema.calendar, steps), max(len(rows) / len(np.unique(steps)), 1)
+    x, overlap = times_of(predictions.envelope.data.calendar, steps), max(len(rows) / len(np.unique(steps)), 1)
     finite = np.append(curves[np.isfinite(curves)], [] if np.isfinite(curves).any() else [0])
     bounds = np.clip(curves[1:], finite.min(), finite.max())  # an unbounded interval runs to the edge
     for depth, (lower, upper) in enumerate(zip(bounds[::2], bounds[1::2])):
@@ -89,14 +92,14 @@ def _draw_forecast(axes: Axes, part: Part, windows: Array, curves: Array, look: 
     draw_line(axes, x, curves[0], zorder=3, **look, **({"markersize": 8} if len(x) == 1 else {}))
 
 
-def _draw_fitted(axes: Axes, part: Part, window: Array, look: dict[str, Any]) -> None:
-    if part.sums is None:
-        one = part.fitted.take(window, window)
-        x = times_of(one.design.schema.calendar, one.windows.steps())
+def _draw_fitted(axes: Axes, predictions: Predictions, window: Array, look: dict[str, Any]) -> None:
+    if predictions.sums is None:
+        one = predictions.envelope.take(window, window)
+        x = times_of(one.data.calendar, one.windows.steps())
         draw_line(axes, x, fitted_values(one, [".fitted"])[".fitted"], alpha=0.8, zorder=2.5, **look)
 
 
-def _draw_history(axes: Axes, seen: Observations, series: int, like: Part) -> None:
+def _draw_history(axes: Axes, seen: Observations, series: int, like: Predictions) -> None:
     steps, calendar = seen.windows.take(np.array([series])).steps(), seen.windows.panel.calendar
     for long in seen.values.values():
         at, values = steps, long[seen.windows.offsets[series] :][: len(steps)]
@@ -105,12 +108,12 @@ def _draw_history(axes: Axes, seen: Observations, series: int, like: Part) -> No
         draw_line(axes, times_of(calendar, at), values, color=INK)
 
 
-def _whole_totals(steps: Array, values: Array, like: Part) -> tuple[Array, Array]:
+def _whole_totals(steps: Array, values: Array, like: Predictions) -> tuple[Array, Array]:
     """The history summed as the forecast is, leaving out the periods that it covers only in part."""
     period = int(like.future.asked.counts.max()) if like.period is None else like.period
 
     def periods(each: Array) -> Array:
-        return total_numbers(each, each - like.fitted.windows.last[0], period, like.fitted.design.schema.calendar)
+        return total_numbers(each, each - like.envelope.windows.last[0], period, like.envelope.data.calendar)
 
     numbers = periods(steps)
     starts = run_starts(numbers)

@@ -7,26 +7,16 @@ from typing import Any, Protocol
 import numpy as np
 
 from tslm.arrays import Array, collapse, tabulate
-from tslm.calendars.calendar import Calendar
 from tslm.calendars.durations import DAYS
 from tslm.calendars.locating import locate
 from tslm.calendars.moments import Moment, moment
 from tslm.calendars.spans import Route, Span
 from tslm.data.columns import Column, Times
+from tslm.data.schema import Schema
 from tslm.data.windows import Batch, Windows
 from tslm.errors import FormulaError, TSLMError
 
 RESPONSE = ".response"
-
-
-@dataclass(frozen=True)
-class Schema:
-    """What all series share, settled before any is fitted. It may describe more data than one process holds."""
-
-    calendar: Calendar
-    first: int
-    last: int
-    levels: dict[str, tuple[Any, ...]] = field(default_factory=dict)  # by the text of the categorical expression
 
 
 @dataclass(frozen=True)

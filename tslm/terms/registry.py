@@ -14,7 +14,7 @@ _SUPPLIED = ("cells", "learned")
 
 
 @dataclass(frozen=True)
-class Term:
+class FormulaFunction:
     name: str
     function: Callable[..., Any]
     learn: Callable[..., Any] | None
@@ -57,7 +57,7 @@ class Term:
         return _registered, (self.name,)
 
 
-TERMS: dict[str, Term] = {}
+TERMS: dict[str, FormulaFunction] = {}
 
 
 def register_term(name: str, *aliases: str, learn: Callable[..., Any] | None = None) -> Callable[[Function], Function]:
@@ -89,7 +89,7 @@ def register_term(name: str, *aliases: str, learn: Callable[..., Any] | None = N
         for each in (name, *aliases):
             if each in TERMS and TERMS[each].built_in:
                 raise TSLMError(f"`{each}` is a built-in term. Give yours another name.")
-            TERMS[each] = Term(each, function, learn, passed, "cells" in signature, unevaluated, built_in)
+            TERMS[each] = FormulaFunction(each, function, learn, passed, "cells" in signature, unevaluated, built_in)
         return function
 
     return register
@@ -105,7 +105,7 @@ def register_all(terms: Mapping[str, tuple[Any, Any]]) -> None:
         register_term(name, learn=learn)(function)
 
 
-def _registered(name: str) -> Term:
+def _registered(name: str) -> FormulaFunction:
     if name not in TERMS:
         raise TSLMError(f"This fit uses the term {name}(). Register it with register_term before loading the fit.")
     return TERMS[name]

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from tslm import limits
+from tslm.arguments import is_whole
 from tslm.arrays import Array, tabulate
 from tslm.calendars.moments import Moment
 from tslm.calendars.stamps import EPOCH, PER_SECOND
@@ -65,7 +66,7 @@ def number(value: Any, name: str) -> float:
 
 
 def count(value: Any, name: str, least: int = 1) -> int:
-    if number(value, name) < least or value % 1:
+    if not is_whole(number(value, name), least):
         raise FormulaError(f"`{name}` must be a whole number of at least {least}, not {value:g}.")
     return int(value)
 

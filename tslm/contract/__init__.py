@@ -1,0 +1,1 @@
+"""What every family of models provides, and the envelope in which the rest of the package holds one."""

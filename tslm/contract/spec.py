@@ -1,0 +1,62 @@
+"""A model before it is fitted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from typing import Any
+
+from tslm.contract.model import Model
+from tslm.contract.training import Training
+from tslm.data.columns import Factor
+from tslm.data.frames import Frame
+from tslm.errors import TSLMError
+from tslm.formula.nodes import Formula
+
+
+class Spec(ABC):
+    kind: str  # such as "TSLM"
+    formula: Formula  # its left side is the response
+    env: Mapping[str, Any]
+    selects = False  # whether it chooses its terms for each series, which decides what their futures need
+
+    @property
+    @abstractmethod
+    def name(self) -> str:
+        """What the model is called if it is given no name."""
+
+    @abstractmethod
+    def columns(self, frame: Frame) -> list[str]:
+        """The measured columns that the model may use."""
+
+    @abstractmethod
+    def train(self, data: Training) -> Model:
+        """Fit every window at once, and mark in `data.status` those that cannot be fitted."""
+
+    def retrain(self, data: Training, previous: Model) -> Model:
+        """As `train`, keeping what was chosen for each window."""
+        return self.train(data)
+
+    def levels(self, data: Training) -> Mapping[str, Factor]:
+        """The levels that these data have of each categorical expression, for all partitions to agree on."""
+        return {}
+
+
+def named_specs(specs: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Spec]:
+    """The models of a call, by name."""
+    found: dict[str, Spec] = {}
+    for name, spec in [*((None, spec) for spec in specs), *named.items()]:
+        if not isinstance(spec, Spec):
+            cure = (
+                f"Wrap the formula: TSLM({spec!r})."
+                if isinstance(spec, str)
+                else 'Give one such as TSLM("y ~ trend()").'
+            )
+            raise TSLMError(
+                f"{f'`{name}`' if name else 'An argument'} is not a model (it is of type {type(spec).__name__}). {cure}"
+            )
+        name = spec.name if name is None else name
+        if name in found:
+            raise TSLMError(f"Two models are called {name}. Name them: model(data, first=..., second=...).")
+        found[name] = spec
+    if not found:
+        raise TSLMError('Give at least one model: model(data, TSLM("y ~ trend()")).')
+    return found

@@ -1,0 +1,104 @@
+"""The data that a model is fitted to or applied to."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tslm.arrays import Array, spread_to
+from tslm.calendars.calendar import Calendar
+from tslm.contract.status import Failure, Status
+from tslm.data.schema import Schema
+from tslm.data.windows import Batch, Windows
+from tslm.design.binder import Binder
+from tslm.design.history import History
+from tslm.design.left_side import bind_response
+from tslm.design.response import Response
+from tslm.formula.nodes import Formula
+from tslm.terms.cells import Cells, Memory
+
+
+@dataclass(frozen=True)
+class Training:
+    """Windows on a panel, with their response. Each is a series, or in a backtest a series up to an origin.
+
+    A model marks in `status` the windows that it cannot fit. Those are left out of all later batches.
+    """
+
+    windows: Windows
+    schema: Schema
+    response: Response
+    status: Status
+    names: tuple[str, ...]  # all that the frame has, of which the panel holds those that the models use
+
+    @classmethod
+    def bind(
+        cls,
+        formula: Formula,
+        env: Mapping[str, Any],
+        windows: Windows,
+        schema: Schema,
+        names: Sequence[str],
+        status: Status,
+    ) -> "Training":
+        history = History(schema, Memory(windows.first, {}), windows, None)
+        response = bind_response(Binder(formula.text, env, history, names), formula.response)
+        return cls(windows, schema, response, status, tuple(names))
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    @property
+    def calendar(self) -> Calendar:
+        return self.schema.calendar
+
+    def take(self, windows: Array) -> "Training":
+        return replace(
+            self,
+            windows=self.windows.take(windows),
+            response=self.response.take(windows),
+            status=self.status.take(windows),
+        )
+
+    def batches(self, width: int = 1) -> Iterator[Batch]:
+        """Batches of the windows that have not failed, each small enough to hold `width` numbers a cell."""
+        return self.windows.batches(width, self.status.ok)
+
+    def history(self, memory: Memory | None = None) -> History:
+        """The source of columns for a formula's terms, with what they have learned."""
+        return History(self.schema, memory or Memory(self.windows.first, {}), self.windows, self.response)
+
+    def actual(self, batch: Batch) -> Array:
+        """The response as window × step, NaN where it is missing and outside each window."""
+        actual = spread_to(self.response.actual(Cells(self.history(), batch)), batch.shape)
+        return actual if batch.present is None else np.where(batch.present, actual, np.nan)
+
+    def transformed(self, batch: Batch) -> Array:
+        """As `actual`, on the scale that is modelled. A window with a value that cannot be there fails."""
+        actual = self.actual(batch)
+        transformed = self.response.transform.forward(actual)
+        self.check_response(batch, actual, transformed)
+        return transformed
+
+    def check_response(self, batch: Batch, actual: Array, transformed: Array) -> None:
+        name, written = self.response.name, self.response.written
+        self.fail_cells(batch, np.isinf(actual), f"`{name}` is infinite at {{time}}. Mend it, or make it NaN.")
+        if self.response.transform.steps:
+            reason = (
+                f"{written} cannot be taken at {{time}}, where {name} is {{value}}. With zeros, use sqrt({name}) or "
+                f"log({name} + 1); with negative values, no transformation."
+            )
+            self.fail_cells(batch, ~np.isfinite(transformed) & ~np.isnan(actual), reason, actual)
+
+    def fail_cells(self, batch: Batch, impossible: Array, reason: str, values: Array | None = None) -> None:
+        """Fail each window that has such a cell. `{time}` and `{value}` in the reason become its first one's."""
+        if not impossible.any():
+            return
+        impossible = spread_to(impossible & batch.mask, batch.shape)
+        rows = (impossible.any(axis=1) & self.status.ok[batch.ids]).nonzero()[0]
+        cells = rows, impossible[rows].argmax(axis=1)
+        times = self.calendar.labels(spread_to(batch.steps, batch.shape)[cells])
+        shown = spread_to(impossible if values is None else values, batch.shape)[cells]
+        reasons = [reason.replace("{time}", time).replace("{value}", f"{value:g}") for time, value in zip(times, shown)]
+        self.status.fail(batch.ids[rows], Failure.IMPOSSIBLE_VALUE, reasons)

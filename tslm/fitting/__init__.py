@@ -1,0 +1,1 @@
+"""Fit models of any family to a frame, use them on another, and choose among them."""

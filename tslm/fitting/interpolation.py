@@ -1,0 +1,62 @@
+"""Fill a frame's missing responses from fitted models."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tslm.arrays import Array, spread_to
+from tslm.contract.envelope import Envelope
+from tslm.contract.future import Future
+from tslm.data.columns import values_of
+from tslm.data.keys import Keys
+from tslm.data.verbs import as_tsibble
+from tslm.data.windows import Windows
+from tslm.errors import TSLMError
+from tslm.fitting.refitting import move
+from tslm.fitting.training import report_failures
+from tslm.forecasting.findings import Findings
+
+
+def interpolate(keys: Keys, envelopes: Sequence[Envelope], data: Any) -> pd.DataFrame:
+    name = _filled_column(keys, envelopes)
+    moved = move(keys, envelopes, data, reestimate=False)
+    applied, everything = moved.applied(), Windows.whole(moved.panel)
+    report_failures(moved.panel.keys, applied, listed=False)
+    values = values_of(moved.panel.columns[name])[everything.rows()]
+    filled = as_tsibble(moved.arranged, everything, moved.arranged.keys)
+    if np.isnan(values).any():
+        for envelope in applied:
+            _fill(values, envelope, everything)
+        filled[moved.arranged.frame.label(name)] = values
+    return filled
+
+
+def _filled_column(keys: Keys, envelopes: Sequence[Envelope]) -> str:
+    if sum(map(len, envelopes)) > keys.size:
+        raise TSLMError(
+            f"interpolate() needs one model for each series. Choose with fit[{envelopes[0].name!r}] or fit.best()."
+        )
+    responses = {each.data.response.name for each in envelopes}
+    if len(responses) > 1 or not envelopes[0].data.response.is_column:
+        raise TSLMError(f"interpolate() fills one column, but the response is {' and '.join(sorted(responses))}.")
+    return responses.pop()
+
+
+def _fill(values: Array, envelope: Envelope, everything: Windows) -> None:
+    """`values` is a long array on `everything`, of which the model has some series."""
+    absent = np.isnan(values)
+    needy = np.add.reduceat(absent, everything.offsets)[envelope.key_rows] > 0
+    asked = envelope.windows.take(np.where(needy, np.arange(len(envelope)), -1))
+    future = Future(asked, asked.panel, asked.series, observed=True)
+    findings = Findings(envelope, future, everything.panel.keys)
+    for outlook in envelope.project(future):
+        batch = outlook.batch
+        rows = everything.positions(replace(batch, ids=envelope.key_rows[batch.ids]))
+        wanted = np.zeros(batch.shape, bool)
+        wanted[spread_to(batch.mask, batch.shape)] = absent[rows]
+        findings.inspect(outlook, wanted)
+        values[rows[absent[rows]]] = envelope.data.response.transform_of(batch.ids).inverse(outlook.centre)[wanted]
+    findings.report()

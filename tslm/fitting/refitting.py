@@ -1,0 +1,78 @@
+"""Fitted models on another frame: with their estimates as they are, or estimated again."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from tslm.contract.envelope import Envelope, aligned, needed_columns
+from tslm.contract.status import Failure
+from tslm.contract.training import Training
+from tslm.data.arrange import Arrangement
+from tslm.data.columns import missing_mark, with_values
+from tslm.data.keys import Keys
+from tslm.data.later import no_series_in_common, read_later
+from tslm.data.panel import Panel
+from tslm.data.schema import Schema
+from tslm.data.windows import Windows
+
+
+@dataclass(frozen=True)
+class Moved:
+    """A later frame, and each model with a window for every one of its series that the model serves."""
+
+    arranged: Arrangement
+    panel: Panel
+    envelopes: Sequence[Envelope]  # still on their old data
+
+    def applied(self) -> list[Envelope]:
+        results = []
+        for old in self.envelopes:
+            data = replace(old.data.take(np.arange(len(old))), windows=self._windows(old))
+            results.append(replace(old, data=data, model=old.model.applied_to(data), estimated=old.as_estimated))
+        return results
+
+    def estimated_again(self, schema: Schema | None = None) -> list[Envelope]:
+        """A `schema` is given when the frame is only part of the later data."""
+        results = []
+        for old in self.envelopes:
+            data = self.training_of(old, schema or Schema.of(self.panel))
+            results.append(Envelope(old.name, old.spec, data, old.spec.retrain(data, old.model), old.key_rows))
+        return results
+
+    def training_of(self, old: Envelope, schema: Schema) -> Training:
+        # A knot or intervention that lay within the old data may have left the new, which makes its column redundant.
+        earlier, panel, spec = old.data.schema, self.panel, old.spec
+        schema = replace(schema, first=min(schema.first, earlier.first), last=max(schema.last, earlier.last))
+        # A new series has no chosen model, and one whose search failed has no chosen terms.
+        status = (
+            old.data.status.take(np.arange(len(old)))
+            if spec.selects
+            else old.data.status.keeping(Failure.UNKNOWN_SERIES)
+        )
+        names = [*panel.keys.columns, panel.time, *panel.columns]
+        return Training.bind(spec.formula, spec.env, self._windows(old), schema, names, status)
+
+    def _windows(self, envelope: Envelope) -> Windows:
+        return Windows.whole(self.panel).take(envelope.key_rows)
+
+
+def move(keys: Keys, envelopes: Sequence[Envelope], data: Any, reestimate: bool) -> Moved:
+    """To estimate again, the frame's columns keep their own kinds and levels."""
+    training = envelopes[0].windows.panel
+    required = [*(name for each in envelopes for name in each.data.response.columns), *needed_columns(envelopes)]
+    required += keys.columns if keys.size > 1 else ()
+    arranged, panel = read_later(data, training, training.columns, required, own_kinds=reestimate)
+    own_keys = panel.keys
+    if len(own_keys.columns) < len(keys.columns):  # the data of a fit's only series need not repeat its keys
+        own_keys = Keys({**keys.take(np.zeros(own_keys.size, int)).columns, **own_keys.columns}, own_keys.size)
+    key_rows = keys.find(own_keys)
+    if key_rows.max() < 0 and not envelopes[0].data.schema.partial:
+        raise no_series_in_common("data", own_keys, "fit", keys)
+    rows = len(arranged.stamps.raw)
+    columns = {
+        name: panel.columns[name] if name in panel.columns else with_values(column, np.full(rows, missing_mark(column)))
+        for name, column in training.columns.items()
+    }
+    return Moved(arranged, replace(panel, keys=own_keys, columns=columns), aligned(keys, envelopes, key_rows))

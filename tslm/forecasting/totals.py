@@ -1,0 +1,73 @@
+"""Forecasts of sums over steps."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tslm import limits
+from tslm.arguments import is_whole
+from tslm.arrays import Array, run_lengths, run_starts
+from tslm.calendars.calendar import Calendar
+from tslm.calendars.durations import parse_duration
+from tslm.calendars.spans import period_numbers
+from tslm.distributions import Analytic, Distribution, Simulated
+from tslm.errors import TSLMError
+from tslm.forecasting.predictions import Predictions
+from tslm.forecasting.simulation import Simulation
+from tslm.transforms import Chain
+
+COUNT = ".n"
+
+
+def totals(steps: Predictions, period: Any, times: int | None, seed: int | None) -> Predictions:
+    envelope, asked = steps.envelope, steps.future.asked
+    method = replace(steps.method, times=times or steps.method.times, seed=steps.method.seed if seed is None else seed)
+    windows = np.arange(len(asked)).repeat(asked.counts)
+    starts = run_starts(windows, total_numbers(steps.steps, steps.ahead, period, envelope.data.calendar))
+    lengths = run_lengths(starts, len(windows))
+    groups, counts = np.arange(len(starts)).repeat(lengths), np.bincount(windows[starts], minlength=len(asked))
+    mean = np.add.reduceat(steps.distribution.mean(), starts)
+    distribution: Distribution
+    if (sd := _exact_sd(steps, groups, len(starts))) is not None:
+        df = method.student_df(envelope.model.df)
+        distribution = Analytic(mean, sd, None if df is None else df.repeat(counts), Chain())
+    else:
+        size = counts.max() * method.times
+        limits.check(size, limits.FORECAST_CELLS, "One series' totals times paths come to {}", "Lower `times`.")
+        simulation = Simulation(envelope, steps.future, method, groups=groups)
+        distribution = Simulated(simulation, len(starts), method.times, mean.copy)
+    first_steps = steps.steps[starts]
+    return Predictions(
+        envelope, steps.future, method, counts, first_steps, distribution, {COUNT: lengths}, starts, period
+    )
+
+
+def _exact_sd(steps: Predictions, groups: Array, count: int) -> Array | None:
+    """Each total's standard deviation, if it is Normal or t and the model can say."""
+    transform = steps.envelope.data.response.transform
+    if steps.method.bootstrap or not transform.linear:
+        return None
+    sd = np.full(count, np.nan)
+    for outlook in steps.envelope.project(steps.future):
+        own = groups[steps.future.asked.positions(outlook.batch)]
+        if (exact := outlook.total_sd(own)) is None:
+            return None
+        sd[own[run_starts(own)]] = exact
+    return sd * abs(transform.expansion(np.zeros(1))[1])
+
+
+def total_numbers(steps: Array, ahead: Array, period: Any, calendar: Calendar) -> Array:
+    """A number for each step that changes when a new total starts."""
+    if period is None:
+        return np.zeros(len(steps), int)
+    if is_whole(period):
+        return (ahead - 1) // int(period)
+    parts = parse_duration(period) if isinstance(period, str) else []
+    if len(parts) != 1 or parts[0][0].denominator != 1 or not parts[0][0]:
+        raise TSLMError(f'`period` must be a count of steps or a period such as "month" or "2 weeks", not {period!r}.')
+    if calendar.steps_in(period) < 1:
+        raise TSLMError(f"{period!r} is shorter than the data's step of {calendar.describe()}. Choose a longer period.")
+    (count, unit), (positions, distinct) = parts[0], pd.factorize(steps)
+    return period_numbers(calendar, distinct, int(count), unit)[positions]

@@ -1,0 +1,1 @@
+"""Linear regression: `TSLM`, and the searches for its predictors."""

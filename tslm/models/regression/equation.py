@@ -1,0 +1,90 @@
+"""A design with its estimates, and its values on rows of data."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tslm.arrays import Array, any_of, spread_to
+from tslm.calls import progress
+from tslm.contract.training import Training
+from tslm.data.windows import Batch
+from tslm.design.design import Design, Evaluation
+from tslm.lstsq.matrix import squared_lengths
+from tslm.models.regression.estimates import Estimates
+from tslm.models.regression.sample import Sample, sample_of
+
+
+@dataclass(frozen=True)
+class RowValues:
+    """A batch's values on its rows, NaN where they are not defined."""
+
+    batch: Batch
+    actual: Array
+    fitted: Array  # on the transformed scale
+    innovations: Array
+    precision: Array  # lm's weights on the rows that were used and are not forgotten, and 0 on the others
+    decay: Array
+    leverage: Array
+
+
+@dataclass(frozen=True)
+class Equation:
+    design: Design
+    estimates: Estimates
+    discount: float | None = None
+    searched: bool = False  # whether its rows are those that all the candidate terms have
+
+    def take(self, windows: Array) -> "Equation":
+        return replace(self, design=self.design.take(windows), estimates=self.estimates.take(windows))
+
+    def shown_columns(self) -> Array:
+        """(window, column): whether the window's model has the column's term."""
+        selected, shape = self.estimates.selected, self.estimates.coefficients.shape
+        return np.ones(shape, bool) if selected is None else self.design.columns_of(selected)
+
+    def predict(self, evaluation: Evaluation, ids: Array, unusable: Array | None) -> Array:
+        """The values on some cells: NaN in the `unusable` ones, and for a level that the window never had."""
+        values = evaluation.predict(self.estimates.coefficients[ids])
+        unseen = self.estimates.support.unseen_cells(self.design, evaluation, ids, self.estimates.selected_in(ids))
+        if (
+            blank := any_of(mask for mask in (unusable, *(mask for _, mask in unseen)) if mask is not None)
+        ) is not None:
+            np.copyto(values, np.nan, where=blank)
+        return values
+
+    def sample(self, data: Training, batch: Batch) -> Sample:
+        sample = sample_of(self.design, data, batch, None if self.searched else self.estimates.selected)
+        if not self.discount:
+            return sample
+        idle = np.nan_to_num(self.estimates.statistics.idle[batch.ids]).astype(np.int64)
+        return sample.discounted(self.discount, data.windows.last[batch.ids] - idle)
+
+    def samples(self, data: Training, batch: Batch) -> Iterator[Sample]:
+        """A block of rows at a time."""
+        return (self.sample(data, block) for block in progress(batch.blocks(self.design.width + 1)))
+
+    def row_values(self, data: Training, leverage: bool = False) -> Iterator[RowValues]:
+        for batch in data.batches(self.design.width):
+            blocks = [list(vars(self.values_on(sample, leverage)).values()) for sample in self.samples(data, batch)]
+            _, *arrays = zip(*blocks)
+            yield RowValues(batch, *map(_side_by_side, arrays))
+
+    def values_on(self, sample: Sample, leverage: bool = False) -> RowValues:
+        batch, evaluation, estimates = sample.batch, sample.evaluation, self.estimates
+        fitted = self.predict(evaluation, batch.ids, None if sample.observed is None else ~sample.observed)
+        ones = np.ones((1, batch.shape[1]))
+        precision, decay = sample.weights(decay_power=0), ones if sample.decay is None else sample.decay
+        precision = ones if precision is None else precision.astype(float)
+        hat = ones
+        if leverage:
+            hat = squared_lengths(evaluation.matrix.dense(), estimates.roots, estimates.which[batch.ids])
+            hat = hat * (precision * decay)
+        return RowValues(batch, sample.actual, fitted, sample.transformed - fitted, precision, decay, hat)
+
+
+def _side_by_side(arrays: Sequence[Array]) -> Array:
+    if len(arrays) == 1:
+        return arrays[0]
+    count = max(map(len, arrays))
+    return np.hstack([spread_to(each, (count, each.shape[1])) for each in arrays])

@@ -1,0 +1,137 @@
+"""A regression's forecasts with the structure of their errors: error = G(β̂ − β) + Ψε.
+
+G is the design on the future, and Ψ passes earlier errors on through the response's lags. Intervals, totals and paths
+all come from these, so no h × h matrix is made for any series.
+"""
+
+import functools
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from tslm.arrays import Array, collapse, rows_of, run_starts, slices, spread_to
+from tslm.contract.outlook import Draws, Outlook, Trouble
+from tslm.data.windows import Batch
+from tslm.design.design import Evaluation
+from tslm.lstsq.matrix import squared_lengths
+from tslm.models.regression.equation import Equation
+from tslm.models.regression.recursion import Feedback, propagate, propagate_back, propagated_variance
+
+_NUMBERS = 2**22
+_FAR_LEVERAGE = 100
+
+
+@dataclass(frozen=True)
+class RegressionOutlook(Outlook):
+    batch: Batch
+    centre: Array
+    equation: Equation
+    evaluation: Evaluation  # of the whole batch, also after `take`
+    rows: Array  # G, as (series, step, column)
+    which: Array
+    sigma: Array
+    noise: Array  # ε's variance, in units of sigma²
+    feedback: Feedback
+
+    @property
+    def parameters(self) -> int:
+        return self.rows.shape[2]
+
+    def take(self, windows: slice) -> "RegressionOutlook":
+        return replace(
+            self,
+            batch=self.batch.part(windows),
+            centre=self.centre[windows],
+            rows=rows_of(self.rows, windows),
+            which=self.which[windows],
+            sigma=self.sigma[windows],
+            noise=rows_of(self.noise, windows),
+            feedback={lag: weights[windows] for lag, weights in self.feedback.items()},
+        )
+
+    def sd(self) -> Array:
+        estimation = self._variances(self.rows) if self.feedback else self._leverage
+        return np.sqrt(estimation + propagated_variance(self.noise, self.feedback)) * self.sigma
+
+    def paths(self, draws: Draws) -> Array:
+        noise = draws.noise if self.evaluation.weights is None else draws.noise * np.sqrt(self.noise)[..., None]
+        spreads = self.equation.estimates.spreads[collapse(self.which)]
+        errors = (self.rows @ spreads) @ draws.parameters + propagate(noise, self.feedback)
+        paths = errors * (self.sigma * draws.scale)[:, None]
+        paths += self.centre[..., None]
+        return paths
+
+    def total_sd(self, groups: Array) -> Array:
+        """The standard deviation of each sum. `groups` numbers the sums of the listed cells, rising."""
+        starts, spreads = run_starts(groups), self.equation.estimates.spreads
+        windows = self.batch.listed(np.arange(self.batch.shape[0])[:, None])
+        owner = windows[starts]
+        summed = np.add.reduceat(self.batch.listed(self.rows), starts)
+        unit = squared_lengths(summed[:, None], spreads, self.which[owner])[:, 0]
+        if not self.feedback:
+            return np.sqrt(unit + np.add.reduceat(self.batch.listed(self.noise), starts)) * self.sigma[owner, 0]
+        first = groups[run_starts(windows)]
+        local = np.full(self.batch.shape, -1)
+        local[spread_to(self.batch.mask, self.batch.shape)] = groups - first[windows]
+        numbers = np.arange(local.max() + 1)
+        parts = []
+        for part in slices(len(numbers), _NUMBERS // local.size):
+            weights = propagate_back((local[..., None] == numbers[part]).astype(float), self.feedback)
+            parts.append((weights**2 * self.noise[..., None]).sum(axis=1))
+        return np.sqrt(unit + np.hstack(parts)[owner, groups[starts] - first[owner]]) * self.sigma[owner, 0]
+
+    def troubles(self, matter: Callable[[Array], Array]) -> Iterator[Trouble]:
+        design, estimates, evaluation = self.equation.design, self.equation.estimates, self.evaluation
+        absent = [
+            (design.variables[number].label, mask)
+            for number, mask in (*evaluation.missing.items(), *evaluation.broken.items())
+            if number != design.weights
+        ]
+        if absent:
+            yield Trouble("{labels} is missing or not finite in {rows}, so the forecast is NaN.", absent)
+        if design.weights is not None:
+            text = "The weight is missing or not positive in {rows}, so the interval is NaN."
+            yield Trouble(text, [("", np.isnan(self.noise))])
+        if estimates.support.unseen or estimates.support.constant:
+            yield from self._unsupported()
+        if (far := self._leverage > _FAR_LEVERAGE * self.noise).any():
+            yield from self._extrapolations(matter(far & ~np.isnan(self.centre)))
+
+    def _unsupported(self) -> Iterator[Trouble]:
+        estimates, ids = self.equation.estimates, self.batch.ids
+        cells = self.equation.design, self.evaluation, ids, estimates.selected_in(ids)
+        training = "in training"
+        if self.equation.discount:
+            training += " (or only so long ago that the discount leaves nothing)"
+        yield Trouble(
+            f"{{labels}} has a level that the series never had {training} in {{rows}}, so the forecast is NaN.",
+            list(estimates.support.unseen_cells(*cells)),
+        )
+        yield Trouble(
+            f"{{labels}} never varied {training} but has another value in {{rows}}. Its effect counts as 0.",
+            [(label, mask & ~np.isnan(self.centre)) for label, mask in estimates.support.changed_cells(*cells)],
+        )
+
+    def _extrapolations(self, far: Array) -> Iterator[Trouble]:
+        """Names the term that does most for the first such cell's leverage."""
+        terms = [term for term in self.equation.design.terms if term.width]
+        if not (terms and far.any()):
+            return
+        window, step = np.unravel_index(far.argmax(), far.shape)
+        spread, rows = self.equation.estimates.spreads[self.which[window]], self.evaluation.matrix.dense()
+        # Its square is how far the leverage would fall without each column.
+        pull = np.abs(spread @ (rows[window % len(rows), step] @ spread)) / np.linalg.norm(spread, axis=1)
+        yield Trouble(
+            f"{{labels}} is far outside the training rows (leverage over {_FAR_LEVERAGE}) in {{rows}}, so the forecast "
+            "there is a guess. Check the value, and whether other terms nearly repeat that one.",
+            [(max(terms, key=lambda term: np.nan_to_num(pull[term.columns]).max()).label, far)],
+        )
+
+    @functools.cached_property
+    def _leverage(self) -> Array:
+        """The variance that the coefficients give each row by itself."""
+        return self._variances(self.evaluation.matrix.dense() if self.feedback else self.rows)
+
+    def _variances(self, rows: Array) -> Array:
+        return squared_lengths(rows, self.equation.estimates.spreads, self.which)

@@ -1,1 +1,0 @@
-"""From a fitted model to forecasts, totals and simulated paths."""

@@ -1,1 +1,0 @@
-"""What is computed from fits and forecasts: tables, reports, accuracy, diagnostics and choices."""

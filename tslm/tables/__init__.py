@@ -1,0 +1,1 @@
+"""The tables and the report, for a model of any family."""

@@ -1,0 +1,121 @@
+"""The boundary where tables go out: keys, then the model, then the time, in the order of series and models."""
+
+import functools
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from tslm.arrays import Array, offsets_of, ranges, tabulate
+from tslm.calendars.calendar import Calendar
+from tslm.contract.envelope import Envelope
+from tslm.data.keys import Keys, concat_arrays
+from tslm.errors import DataError
+
+MODEL = ".model"
+
+
+@dataclass(frozen=True)
+class ModelRows:
+    """One model's rows: `counts` for each of its windows (None for one each), at `steps` if they have times."""
+
+    envelope: Envelope
+    columns: Mapping[str, Any]
+    counts: Array | None = None
+    steps: Array | None = None
+    calendar: Calendar | None = None  # of the steps, if they are a later frame's, which may have moved some
+
+    def stamps(self) -> Array:
+        assert self.steps is not None
+        return tabulate((self.calendar or self.envelope.windows.panel.calendar).stamps, self.steps)
+
+
+def on_rows(envelope: Envelope, columns: Mapping[str, Any]) -> ModelRows:
+    """A row for each of the model's training rows."""
+    return ModelRows(envelope, columns, envelope.windows.counts, envelope.windows.steps())
+
+
+def where(envelope: Envelope, shown: Array, columns: Mapping[str, Array]) -> ModelRows:
+    """From (window, item) arrays, a row for each item that is shown."""
+    everything = shown.all()
+    grids = {name: np.broadcast_to(values, shown.shape) for name, values in columns.items()}
+    return ModelRows(
+        envelope,
+        {name: _as_text(each.flatten() if everything else each[shown]) for name, each in grids.items()},
+        shown.sum(axis=1),
+    )
+
+
+def assemble(keys: Keys, blocks: Sequence[ModelRows], model_column: bool = True) -> pd.DataFrame:
+    key_rows = concat_arrays([block.envelope.key_rows for block in blocks])
+    counts = concat_arrays(
+        [np.ones(len(block.envelope), np.intp) if block.counts is None else block.counts for block in blocks]
+    )
+    models = np.arange(len(blocks)).repeat([len(block.envelope) for block in blocks])
+    names = dict.fromkeys(name for block in blocks for name in block.columns)
+    columns = {name: _column(blocks, name) for name in names}
+    stamps = None if blocks[0].steps is None else concat_arrays([block.stamps() for block in blocks])
+    if len(blocks) > 1 and (key_rows[1:] < key_rows[:-1]).any():
+        order = key_rows.argsort(kind="stable")
+        rows = ranges(offsets_of(counts)[order], counts[order])
+        columns = {name: values.take(rows) for name, values in columns.items()}
+        key_rows, counts, models, stamps = (
+            key_rows[order],
+            counts[order],
+            models[order],
+            None if stamps is None else stamps[rows],
+        )
+    panel = blocks[0].envelope.windows.panel
+    return frame_of(
+        keys.take(key_rows.repeat(counts)).columns if keys.columns else {},
+        {MODEL: texts(tuple(block.envelope.name for block in blocks)).take(models.repeat(counts))}
+        if model_column
+        else {},
+        {} if stamps is None else {panel.time: panel.calendar.type.array(stamps)},
+        columns,
+    )
+
+
+@functools.lru_cache(maxsize=64)
+def texts(values: tuple[str, ...]) -> Any:
+    """An array of pandas' own type for text."""
+    return pd.Index(values).array
+
+
+def joined(*parts: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Groups of columns as one, where no name may stand twice."""
+    columns: dict[str, Any] = {}
+    for part in parts:
+        for name, values in part.items() if isinstance(part, Mapping) else part:
+            if name in columns:
+                raise DataError(
+                    f"This table has a column of its own called `{name}`, and so do the data. Rename the data's."
+                )
+            columns[name] = values
+    return columns
+
+
+def frame_of(*parts: Mapping[str, Any]) -> pd.DataFrame:
+    # pandas searches a wrapped numpy array for missing values as it unwraps it.
+    unwrapped = {
+        name: np.asarray(each) if type(each) is pd.arrays.NumpyExtensionArray else each
+        for name, each in joined(*parts).items()
+    }
+    return pd.DataFrame(unwrapped, copy=False)
+
+
+def _as_text(values: Array) -> Any:
+    return pd.array(values, dtype=texts(("",)).dtype) if values.dtype == object else values
+
+
+def _column(blocks: Sequence[ModelRows], name: str) -> Any:
+    """One column of all the blocks, missing in those that lack it."""
+    like = next(block.columns[name] for block in blocks if name in block.columns)
+    arrays = []
+    for block in blocks:
+        size = len(block.envelope) if block.counts is None else int(block.counts.sum())
+        absent = None if name in block.columns else pd.api.extensions.take(like, np.full(size, -1), allow_fill=True)
+        arrays.append(block.columns.get(name, absent))
+    return concat_arrays(arrays)
