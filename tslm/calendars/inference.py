@@ -30,8 +30,8 @@ def infer_calendar(kind: TimeType, stamps: Array, name: str) -> tuple[Calendar, 
     calendar = with_weekly_pattern(even, stamps) if even.is_even else even
     steps = even_steps if calendar is even else calendar.steps(stamps)
     if calendar.irregular or not is_full(np.diff(steps)):
-        if found := calendar_with_moves(even, stamps):
-            return _patterned_with_moves(*found, stamps, name)
+        if coarser := calendar_with_moves(even, stamps):
+            return _patterned_with_moves(*coarser, stamps, name)
         if doubt := spacing_doubt(even, even_steps) or calendar.irregular or spacing_doubt(calendar, steps):
             return irregular(even, name, doubt), even_steps
     share = len(steps) / (int(steps[-1]) - int(steps[0]) + 1)

@@ -99,10 +99,10 @@ def parse_moment(text: str, day_first: bool | None = None) -> Moment:
     if digits.isdigit() and len(digits) in (12, 14):
         spelled = f"{digits[:8]}T{digits[8:]}"
     stamps = parse_times([spelled], day_first)
-    found = moment(pd.Index(stamps.type.array(stamps.values)).tolist()[0])
-    if found.unit == "instant" and ":" not in text and spelled[8:9] != "T":
-        found = found.widen("day")
-    return replace(found, text=digits, is_label=found.unit in ("year", "quarter"))
+    named = moment(pd.Index(stamps.type.array(stamps.values)).tolist()[0])
+    if named.unit == "instant" and ":" not in text and spelled[8:9] != "T":
+        named = named.widen("day")
+    return replace(named, text=digits, is_label=named.unit in ("year", "quarter"))
 
 
 def _between(start: np.datetime64, end: np.datetime64, unit: str, text: str) -> Moment:

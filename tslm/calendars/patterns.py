@@ -106,20 +106,20 @@ def _open_kinds(
     Weekdays have `usual` closings, which take less evidence. With `doubt_once`, one pass is enough to raise a doubt.
     """
     inside = inside & present.any(axis=1, keepdims=True)
-    passes, found = inside.sum(axis=0), present.sum(axis=0)
+    passes, rows = inside.sum(axis=0), present.sum(axis=0)
     _doubt_fading(present, inside, name)
-    never = (found == 0) & (passes > 0)
+    never = (rows == 0) & (passes > 0)
     if not never.any():
         return ~never
-    share, fewest = found.sum() / passes[found > 0].sum(), passes[never].min()
+    share, fewest = rows.sum() / passes[rows > 0].sum(), passes[never].min()
     # The chance that rows put at random would miss these kinds, or as many others.
-    chance = _log_choose(passes[~never].sum(), found.sum()) - _log_choose(passes.sum(), found.sum())
+    chance = _log_choose(passes[~never].sum(), rows.sum()) - _log_choose(passes.sum(), rows.sum())
     if usual is None or (never & ~usual).any():
         chance += _log_choose((passes > 0).sum(), never.sum())
     if usual is None:
         chance += math.log(_HOURS_HANDICAP)
     if fewest >= 2 and chance < math.log(_CHANCE_WHEN_DENSE if share >= _DENSE else _CHANCE_WHEN_SPARSE):
-        if (found > 0).sum() * (1 - share) ** fewest < _CHANCE_WHEN_DENSE:  # none of them is absent by accident
+        if (rows > 0).sum() * (1 - share) ** fewest < _CHANCE_WHEN_DENSE:  # none of them is absent by accident
             return ~never
     elif share < _DENSE or chance >= math.log(_CHANCE_IN_DOUBT) or not (doubt_once or fewest >= 2):
         return np.ones_like(never)
@@ -130,21 +130,21 @@ def _doubt_fading(present: Array, inside: Array, name: Callable[[int], str]) -> 
     """A kind of time that occurs only by exception, or that has stopped, is neither open nor shut."""
     seen = np.flatnonzero(present.any(axis=0))
     present, inside = present[:, seen], inside[:, seen]
-    passes, found = inside.sum(axis=0), present.sum(axis=0)
-    if (passes - found).max() < 3:
+    passes, rows = inside.sum(axis=0), present.sum(axis=0)
+    if (passes - rows).max() < 3:
         return
     limit = math.log(_CHANCE_WHEN_SPARSE / len(seen))
     # An absence is as telling as the other times of its week or day are full.
     fullness = np.minimum(present.sum(axis=1) / np.maximum(inside.sum(axis=1), 1), 0.9)
     since_last = inside & ~np.logical_or.accumulate(present[::-1])[::-1]
     stopped = (since_last.sum(axis=0) >= _SETTLING_PASSES) & (np.log1p(-fullness) @ since_last < limit)
-    usual, own = min((found**2 / passes).sum() / found.sum(), 0.9), np.minimum(found / passes, 0.9)
+    usual, own = min((rows**2 / passes).sum() / rows.sum(), 0.9), np.minimum(rows / passes, 0.9)
     chance = -passes * (own * np.log(own / usual) + (1 - own) * np.log((1 - own) / (1 - usual)))  # Chernoff's bound
     unbroken = (present & ~np.logical_or.accumulate((inside & ~present)[::-1])[::-1]).sum(axis=0)
     rare = (own <= _RARE * usual) & (chance < limit) & (unbroken < _SETTLING_PASSES)
     if rare.any():
         at = int(rare.argmax())
-        raise _Doubt(f"rows {name(seen[at])} are the exception: there are {found[at]:,} of a possible {passes[at]:,}.")
+        raise _Doubt(f"rows {name(seen[at])} are the exception: there are {rows[at]:,} of a possible {passes[at]:,}.")
     if stopped.any():
         at = int(stopped.argmax())
         raise _Doubt(f"rows {name(seen[at])} have stopped: the last {since_last[:, at].sum():,} are absent.")

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -31,7 +31,8 @@ class InSample:
     actual: Array
     fitted: Array  # on the transformed scale
     innovations: Array
-    precision: Array | float = 1.0  # an innovation's variance is sigma² over this; 0 for a row that was not used
+    # An innovation's variance is sigma² over this, which is 0 for a row that was not used.
+    precision: Array = field(default_factory=lambda: np.ones((1, 1)))
 
 
 @dataclass(frozen=True)

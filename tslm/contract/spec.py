@@ -42,7 +42,7 @@ class Spec(ABC):
 
 def named_specs(specs: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Spec]:
     """The models of a call, by name."""
-    found: dict[str, Spec] = {}
+    by_name: dict[str, Spec] = {}
     for name, spec in [*((None, spec) for spec in specs), *named.items()]:
         if not isinstance(spec, Spec):
             cure = (
@@ -54,9 +54,9 @@ def named_specs(specs: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, S
                 f"{f'`{name}`' if name else 'An argument'} is not a model (it is of type {type(spec).__name__}). {cure}"
             )
         name = spec.name if name is None else name
-        if name in found:
+        if name in by_name:
             raise TSLMError(f"Two models are called {name}. Name them: model(data, first=..., second=...).")
-        found[name] = spec
-    if not found:
+        by_name[name] = spec
+    if not by_name:
         raise TSLMError('Give at least one model: model(data, TSLM("y ~ trend()")).')
-    return found
+    return by_name

@@ -143,9 +143,9 @@ def _read(array: Any, name: str) -> Column:
         codes, distinct = array.factorize()
     except (TypeError, NotImplementedError):
         raise DataError(f"`{name}` holds lists or other collections. Give it one value a row.") from None
-    found = distinct.tolist()
-    blank = np.array([*(isinstance(value, str) and not value.strip() for value in found), True])
-    present = [value for value, empty in zip(found, blank) if not empty]
+    objects = distinct.tolist()
+    blank = np.array([*(isinstance(value, str) and not value.strip() for value in objects), True])
+    present = [value for value, empty in zip(objects, blank) if not empty]
     codes = np.where(blank, -1, (~blank).cumsum() - 1)[codes]
     if all(isinstance(value, numbers.Real | decimal.Decimal | np.bool_) for value in present):
         values = np.array([*map(float, present), np.nan])[codes]

@@ -150,10 +150,12 @@ def _find_time(frame: Frame) -> str:
         *outer, last = frame.levels
         others = [] if dated(last) else [name for name in outer if dated(name)]
         return others[0] if len(others) == 1 else last
-    found = [name for name in frame.columns if dated(name)]
-    if len(found) == 1:
-        return found[0]
-    problem = f"Several columns hold dates ({listing(found)})" if found else "No column holds dates or Periods"
+    candidates = [name for name in frame.columns if dated(name)]
+    if len(candidates) == 1:
+        return candidates[0]
+    problem = (
+        f"Several columns hold dates ({listing(candidates)})" if candidates else "No column holds dates or Periods"
+    )
     raise DataError(f'{problem}. Name the time column with index="...". {_contents(frame)}')
 
 

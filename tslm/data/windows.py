@@ -184,9 +184,9 @@ class Batch:
         here, before = (positions.reshape(2, *self.shape) + np.arange(len(steps))[:, None] * len(distinct)).reshape(
             2, -1
         )
-        found = np.minimum(here.searchsorted(before), len(here) - 1)
+        earlier = np.minimum(here.searchsorted(before), len(here) - 1)
         flat = values.reshape(*values.shape[:-2], -1)
-        return np.where(here[found] == before, flat[..., found], fill).reshape(values.shape)
+        return np.where(here[earlier] == before, flat[..., earlier], fill).reshape(values.shape)
 
     def lagged_dots(self, values: Array, lag: int) -> Array:
         """The sum over time of each value times the one `lag` steps before it."""

@@ -105,7 +105,7 @@ class Binder:
         label = deparse(node)
         levels = self.history.schema.levels.get(label)
         if levels is None:
-            self.levels[label] = probed if isinstance(expression, Read) else self._found_levels(expression, node)
+            self.levels[label] = probed if isinstance(expression, Read) else self._used_levels(expression, node)
             levels = self.levels[label].levels
         self._check_level_count(len(levels), node)
         labels = tuple(map(label_of, levels))
@@ -148,24 +148,24 @@ class Binder:
         for cells in self.history.all_cells():
             unnamed = [_training_values(each, cells) for each in call.unnamed]
             named = {name: _training_values(each, cells) for name, each in call.named.items()}
-            found = np.asarray(call.run(call.term.learn, *unnamed, **named), float)
-            found = found.reshape(len(found), -1)
+            own = np.asarray(call.run(call.term.learn, *unnamed, **named), float)
+            own = own.reshape(len(own), -1)
             if learned is None:
-                learned = np.full((len(self.history.windows), found.shape[1]), np.nan)
-            learned[cells.batch.ids] = found
+                learned = np.full((len(self.history.windows), own.shape[1]), np.nan)
+            learned[cells.batch.ids] = own
         assert learned is not None
         self.history.memory.learned[call.label] = learned
         return call
 
-    def _found_levels(self, expression: Expression, node: Node) -> Factor:
-        found = []
+    def _used_levels(self, expression: Expression, node: Node) -> Factor:
+        of_batches = []
         for cells in self.history.all_cells():
             factor = _training_values(expression, cells)
             if isinstance(factor, Factor):
                 used = np.bincount(factor.values[factor.values >= 0], minlength=len(factor.levels)) > 0
                 self._check_level_count(int(used.sum()), node)
-                found.append((factor, [level for level, present in zip(factor.levels, used) if present]))
-        return merge_levels(found)
+                of_batches.append((factor, [level for level, present in zip(factor.levels, used) if present]))
+        return merge_levels(of_batches)
 
     def _check_level_count(self, count: int, node: Node) -> None:
         if count > limits.COLUMNS:
@@ -224,11 +224,11 @@ def _training_values(expression: Expression, cells: Cells) -> Any:
     return with_values(value, np.where(cells.batch.present, values, missing_mark(value)))
 
 
-def merge_levels(found: Iterable[tuple[Factor, Iterable[Any]]]) -> Factor:
+def merge_levels(parts: Iterable[tuple[Factor, Iterable[Any]]]) -> Factor:
     """The levels that parts of the data use, as an empty Factor: in their declared order, else sorted."""
     declared: dict[Any, None] = {}
     used: set[Any] = set()
-    for factor, levels in found:
+    for factor, levels in parts:
         declared.update(dict.fromkeys(factor.order))
         used.update(levels)
     first = tuple(level for level in declared if level in used)

@@ -141,9 +141,9 @@ class Design:
                 continue
             cells.log.undefined, cells.log.lags = [], 0
             values[number], absent, faulty = _clean(variable, variable.expression.evaluate(cells), cells)
-            for found, mask in [(missing, absent), (broken, faulty)]:
+            for masks, mask in [(missing, absent), (broken, faulty)]:
                 if mask is not None:
-                    found[number] = mask if users is None else mask & users[:, None]
+                    masks[number] = mask if users is None else mask & users[:, None]
         blocks = [np.ones((1, 1, length))] if self.intercept else []
         blocks += [self._block(term, values) for term in self.terms]
         offset = functools.reduce(np.add, (values[number][0] for number in self.offsets)) if self.offsets else None

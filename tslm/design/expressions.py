@@ -146,12 +146,12 @@ class Levelled:
     order: tuple[Any, ...]  # which as.numeric() counts in
 
     def evaluate(self, cells: Cells) -> Factor:
-        found = self.inner.evaluate(cells)
-        if not isinstance(found, Factor):  # a function from `env` that met only missing values
-            return Factor(np.full(values_of(found).shape, -1), self.levels, self.order, complete=True)
-        codes = found.values if found.levels == self.levels else found.recoded(list(self.levels), NEW_LEVEL)
-        if codes is not found.values and codes.min() == NEW_LEVEL:
-            cells.log.new_levels.append((self.label, found, self.levels))
+        factor = self.inner.evaluate(cells)
+        if not isinstance(factor, Factor):  # a function from `env` that met only missing values
+            return Factor(np.full(values_of(factor).shape, -1), self.levels, self.order, complete=True)
+        codes = factor.values if factor.levels == self.levels else factor.recoded(list(self.levels), NEW_LEVEL)
+        if codes is not factor.values and codes.min() == NEW_LEVEL:
+            cells.log.new_levels.append((self.label, factor, self.levels))
         return Factor(codes, self.levels, self.order, complete=True)
 
 

@@ -40,10 +40,10 @@ def expand(formula: Formula, dot: Sequence[str] = ()) -> Expansion:
 def _expand(formula: Formula, text: str, dot: tuple[str, ...]) -> Expansion:
     """`text` is in the cache's key because equal formulas may have different spans."""
     expander = _Expander(formula, dot)
-    found = [] if formula.predictors is None else expander.terms_of(formula.predictors)
+    bit_sets = [] if formula.predictors is None else expander.terms_of(formula.predictors)
     variables = tuple(expander.variables.values())
     offsets = tuple(at for at, node in enumerate(variables) if isinstance(node, Call) and node.name == "offset")
-    terms = [_members(term) for term in sorted(found, key=int.bit_count)]
+    terms = [_members(term) for term in sorted(bit_sets, key=int.bit_count)]
     for term in terms:
         if len(term) > 1 and (inside := set(term) & set(offsets)):
             raise formula.error("An offset cannot be part of an interaction. Add it with `+`.", variables[min(inside)])

@@ -95,10 +95,10 @@ def _syntax_error(text: str, error: UnexpectedCharacters | UnexpectedToken) -> F
         end = len(text.rstrip())
         return FormulaError(f"The formula ends too soon: {cure}.").at(text, (end, end + 1))
     start = error.pos_in_stream or 0
-    found = str(error.token) if isinstance(error, UnexpectedToken) else text[start]
-    cure = next((cure for marks, cure in _CURES.items() if found in marks), _NAME_CURE)
-    shown = found if found.isprintable() else ascii(found)
-    return FormulaError(f"Unexpected `{shown}` in the formula. {cure}").at(text, (start, start + len(found)))
+    token = str(error.token) if isinstance(error, UnexpectedToken) else text[start]
+    cure = next((cure for marks, cure in _CURES.items() if token in marks), _NAME_CURE)
+    shown = token if token.isprintable() else ascii(token)
+    return FormulaError(f"Unexpected `{shown}` in the formula. {cure}").at(text, (start, start + len(token)))
 
 
 @functools.cache
@@ -170,13 +170,13 @@ class _Builder(Transformer[Token, Node]):
         return Argument(_word(pieces[0]) if len(pieces) > 1 else None, pieces[-1])
 
     def arguments(self, *pieces: Any) -> tuple[Argument, ...]:
-        found = tuple(piece for piece in pieces if isinstance(piece, Argument))
+        given = tuple(piece for piece in pieces if isinstance(piece, Argument))
         for piece, previous in zip(pieces, (None, *pieces)):
             if isinstance(piece, Token) and not isinstance(previous, Argument):
                 raise _Misplaced(
                     "An argument is missing before this comma. Name those that follow.", _span(piece, piece)
                 )
-        return found
+        return given
 
     def call(self, function: Node, _: Token, arguments: tuple[Argument, ...], closing: Token) -> Node:
         return Call(function, arguments, span=_span(function, closing))

@@ -100,8 +100,8 @@ class Canvas:
         )
         if mpl.get_backend().lower() in ("agg", "cairo", "pdf", "pgf", "ps", "svg", "template"):
             plt.close(self.figure)  # nothing will show it, and pyplot would hold it for ever
-        found = self.figure.subplot_mosaic(layout, empty_sentinel=-1)
-        self.panels = [found[at] for at in range(panels)]
+        mosaic = self.figure.subplot_mosaic(layout, empty_sentinel=-1)
+        self.panels = [mosaic[at] for at in range(panels)]
         for axes in self.panels:
             axes.grid(color="#E4E4E4", linewidth=0.7)
             axes.set_axisbelow(True)

@@ -19,23 +19,23 @@ def factor(x: Any, levels: Any = None, labels: Any = None) -> Factor:
     """Categories, with a dummy for each but the first. `levels` sets their order, and `labels` renames those."""
     if not varies(one_column(x)):
         raise FormulaError("factor() needs a column.")
-    found = _of_times(x) if isinstance(x, Times) else replace(as_factor(x), column="")
+    categories = _of_times(x) if isinstance(x, Times) else replace(as_factor(x), column="")
     if levels is None:
         if labels is not None:
             raise FormulaError("`labels` needs `levels`, to say which value gets which label.")
-        return found
+        return categories
     wanted = [label_of(level) for level in several(levels)]
     names = wanted if labels is None else [label_of(label) for label in several(labels)]
     if not len(wanted) == len(set(wanted)) == len(names) == len(set(names)):
         raise FormulaError("`levels` must all differ, and so must `labels`, with one for each level.")
     # R makes other values NA, which drops their rows unsaid. Here they follow the listed levels.
-    others = [label for label in found.labels if label not in wanted]
-    return Factor(found.recoded(wanted + others), (*names, *others), tuple(names))
+    others = [label for label in categories.labels if label not in wanted]
+    return Factor(categories.recoded(wanted + others), (*names, *others), tuple(names))
 
 
 def _of_times(times: Times) -> Factor:
-    found = as_factor(times.values.astype(float))
-    return replace(found, levels=tuple(times.calendar.labels(np.array(found.levels, np.int64))))
+    categories = as_factor(times.values.astype(float))
+    return replace(categories, levels=tuple(times.calendar.labels(np.array(categories.levels, np.int64))))
 
 
 @register_term("cut")

@@ -177,20 +177,20 @@ _register_part(("days_in_month",), _month_length, "The number of days in the mon
 @register_term("month")
 def month(cells: Cells, x: Any = None, label: bool = False, abbr: bool = True) -> Any:
     """The month, 1 to 12; with `label = TRUE`, a factor of names."""
-    found = _part(cells, x, lambda wall: _since(wall, "M", "Y") + 1)
-    return _labelled(found, MONTHS, abbr) if flag(label, "label") else found
+    numbered = _part(cells, x, lambda wall: _since(wall, "M", "Y") + 1)
+    return _labelled(numbered, MONTHS, abbr) if flag(label, "label") else numbered
 
 
 @register_term("wday")
 def wday(cells: Cells, x: Any = None, label: bool = False, abbr: bool = True, week_start: float = 7) -> Any:
     """The day of the week: 1 for Sunday, or for Monday with `week_start = 1`. With `label = TRUE`, a factor."""
     start = (count(week_start, "week_start") - 1) % 7
-    found = _part(cells, x, lambda wall: (weekday(wall) - start) % 7 + 1)
-    return _labelled(found, WEEKDAYS[start:] + WEEKDAYS[:start], abbr) if flag(label, "label") else found
+    numbered = _part(cells, x, lambda wall: (weekday(wall) - start) % 7 + 1)
+    return _labelled(numbered, WEEKDAYS[start:] + WEEKDAYS[:start], abbr) if flag(label, "label") else numbered
 
 
-def _labelled(found: Any, names: tuple[str, ...], abbr: bool) -> Any:
+def _labelled(numbered: Any, names: tuple[str, ...], abbr: bool) -> Any:
     levels = tuple(name[:3] for name in names) if flag(abbr, "abbr") else names
-    if not varies(found):
-        return constant([levels[int(each) - 1] for each in several(found)])
-    return Factor(np.nan_to_num(found).astype(int) - 1, levels, levels)
+    if not varies(numbered):
+        return constant([levels[int(each) - 1] for each in several(numbered)])
+    return Factor(np.nan_to_num(numbered).astype(int) - 1, levels, levels)

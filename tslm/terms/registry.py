@@ -37,12 +37,12 @@ class FormulaFunction:
         unnamed = [value for name, value in arguments if name is None or (self.name == "c" and name not in free)]
         given = [(name.replace("_", "."), value) for name, value in arguments if name is not None and self.name != "c"]
         for name, value in sorted(given, key=lambda pair: pair[0] not in known):
-            found = [name] if name in known else [each for each in free if each.startswith(name)]
-            if len(found) != 1 or found[0] not in free:
-                problem = "twice" if name in known else "ambiguously" if found else "but there is none of that name"
+            matches = [name] if name in known else [each for each in free if each.startswith(name)]
+            if len(matches) != 1 or matches[0] not in free:
+                problem = "twice" if name in known else "ambiguously" if matches else "but there is none of that name"
                 hint = "" if name in known else did_you_mean(name, known)
                 raise FormulaError(f"The argument `{name}` is given {problem}.{hint} The call is {self.usage}.")
-            named[free.pop(found[0]).name] = value
+            named[free.pop(matches[0]).name] = value
         for parameter in free.values():
             if unnamed and parameter.kind is parameter.POSITIONAL_OR_KEYWORD and not open_ended:
                 named[parameter.name] = unnamed.pop(0)

@@ -149,8 +149,8 @@ def elementwise(function: Callable[..., Any], *arguments: Any, logical: bool = F
     if len({len(each.names) for each in wide}) > 1 or len({len(each) for each in arrays if each.ndim == 1}) > 1:
         raise FormulaError("These values have different lengths.")
     if not any(map(varies, arguments)):
-        found = np.atleast_1d(function(*arrays)).astype(float).tolist()
-        return constant([bool(each) if logical and each == each else each for each in found])
+        results = np.atleast_1d(function(*arrays)).astype(float).tolist()
+        return constant([bool(each) if logical and each == each else each for each in results])
     if any(each.ndim == 1 for each in arrays):
         raise FormulaError(
             "Several values cannot be combined with a column. Give one, or use `%in%` to test for any of them."

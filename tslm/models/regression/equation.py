@@ -7,6 +7,7 @@ import numpy as np
 
 from tslm.arrays import Array, any_of, spread_to
 from tslm.calls import progress
+from tslm.contract.model import InSample
 from tslm.contract.training import Training
 from tslm.data.windows import Batch
 from tslm.design.design import Design, Evaluation
@@ -15,15 +16,10 @@ from tslm.models.regression.estimates import Estimates
 from tslm.models.regression.sample import Sample, sample_of
 
 
-@dataclass(frozen=True)
-class RowValues:
-    """A batch's values on its rows, NaN where they are not defined."""
+@dataclass(frozen=True, kw_only=True)
+class RowValues(InSample):
+    """The precision is lm's weight, on the rows that were used and are not forgotten."""
 
-    batch: Batch
-    actual: Array
-    fitted: Array  # on the transformed scale
-    innovations: Array
-    precision: Array  # lm's weights on the rows that were used and are not forgotten, and 0 on the others
     decay: Array
     leverage: Array
 
@@ -66,9 +62,9 @@ class Equation:
 
     def row_values(self, data: Training, leverage: bool = False) -> Iterator[RowValues]:
         for batch in data.batches(self.design.width):
-            blocks = [list(vars(self.values_on(sample, leverage)).values()) for sample in self.samples(data, batch)]
-            _, *arrays = zip(*blocks)
-            yield RowValues(batch, *map(_side_by_side, arrays))
+            blocks = [vars(self.values_on(sample, leverage)) for sample in self.samples(data, batch)]
+            grids = {name: _side_by_side([each[name] for each in blocks]) for name in blocks[0] if name != "batch"}
+            yield RowValues(batch, **grids)
 
     def values_on(self, sample: Sample, leverage: bool = False) -> RowValues:
         batch, evaluation, estimates = sample.batch, sample.evaluation, self.estimates
@@ -80,7 +76,9 @@ class Equation:
         if leverage:
             hat = squared_lengths(evaluation.matrix.dense(), estimates.roots, estimates.which[batch.ids])
             hat = hat * (precision * decay)
-        return RowValues(batch, sample.actual, fitted, sample.transformed - fitted, precision, decay, hat)
+        return RowValues(
+            batch, sample.actual, fitted, sample.transformed - fitted, precision, decay=decay, leverage=hat
+        )
 
 
 def _side_by_side(arrays: Sequence[Array]) -> Array:

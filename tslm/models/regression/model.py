@@ -44,8 +44,7 @@ class Regression(LinearModel):
         return self.equation.design.reads(None if unchosen_too else self.equation.estimates.selected)
 
     def in_sample(self, data: Training) -> Iterator[InSample]:
-        for values in self.equation.row_values(data):
-            yield InSample(values.batch, values.actual, values.fitted, values.innovations, values.precision)
+        return self.equation.row_values(data)
 
     def project(self, data: Training, future: Future) -> Iterator[Outlook]:
         return project(self.equation, data, future)
