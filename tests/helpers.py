@@ -2,7 +2,10 @@
 
 import contextlib
 import functools
+import re
+from pathlib import Path
 
+import dask
 import numpy as np
 import pandas as pd
 import pytest
@@ -10,6 +13,7 @@ import pytest
 import tslm
 from tslm import TSLM, model
 
+ROOT = Path(__file__).parent.parent
 _load = functools.cache(tslm.datasets.load)
 
 
@@ -91,3 +95,16 @@ def one_warning(match):
     with pytest.warns(tslm.TSLMWarning, match=match) as caught:
         yield
     assert sum(issubclass(each.category, tslm.TSLMWarning) for each in caught) == 1
+
+
+def python_blocks(path):
+    return re.findall(r"```python\n(.*?)```", path.read_text("utf-8"), re.DOTALL)
+
+
+def same(lazy, local):
+    """A Dask table, or one that was computed, against the local one."""
+    order = [name for name in (".scenario", ".id", "id", ".model") if name in local]
+    tables = [each.sort_values(order, kind="stable", ignore_index=True) for each in (dask.compute(lazy)[0], local)]
+    texts = (each.select_dtypes(exclude=["number", "datetime", "bool"]) for each in tables)
+    tables = (each.astype(dict.fromkeys(text, object)) for each, text in zip(tables, texts))
+    pd.testing.assert_frame_equal(*tables, check_dtype=False, rtol=1e-7)

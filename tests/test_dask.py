@@ -7,7 +7,7 @@ import pytest
 from dask.distributed import Client, LocalCluster
 
 import tslm
-from tests.helpers import dated, future, panel
+from tests.helpers import dated, future, panel, same
 from tslm import TSLM, DataError, FormulaError
 
 pytestmark = pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
@@ -42,27 +42,16 @@ def stored(frame, folder, partitions=6):
     return dd.read_parquet(folder)
 
 
-def same(lazy, local, folder=None):
-    assert isinstance(lazy, dd.DataFrame)
-    if folder is not None:
-        lazy.to_parquet(folder, write_index=False)
-    order = [name for name in (".scenario", ".id", "id", ".model") if name in local]
-    tables = (
-        each.sort_values(order, kind="stable", ignore_index=True)
-        for each in (pd.read_parquet(folder) if folder else lazy.compute(), local)
-    )
-    tables = (
-        each.astype(dict.fromkeys(each.select_dtypes(exclude=["number", "datetime", "bool"]), object))
-        for each in tables
-    )
-    pd.testing.assert_frame_equal(*tables, check_dtype=False, rtol=1e-7)
+def written(lazy, folder):
+    lazy.to_parquet(folder, write_index=False)
+    return pd.read_parquet(folder)
 
 
 def test_tables_equal_the_local_ones(data, tmp_path):
     lazy, local = (tslm.model(each, **SPECS, key="id") for each in (stored(data, tmp_path / "in"), data))
     for table in ("tidy", "glance", "augment", "accuracy", "model_matrix"):
-        same(getattr(lazy, table)(), getattr(local, table)(), tmp_path / table)
-    same(lazy.failures, local.failures, tmp_path / "failures")
+        same(written(getattr(lazy, table)(), tmp_path / table), getattr(local, table)())
+    same(written(lazy.failures, tmp_path / "failures"), local.failures)
     same(lazy["naive"].forecast(h=5).total("quarter").hilo(), local["naive"].forecast(h=5).total("quarter").hilo())
     assert lazy["full"].filter(id="s02").report() == local["full"].filter(id="s02").report()
 
@@ -72,7 +61,8 @@ def test_new_data_may_be_lazy_local_or_shared(data, tmp_path):
     lazy, local = (tslm.model(each, **SPECS, key="id") for each in (frame, data))
     ahead = future(panel(7)).assign(t=lambda rows: rows["t"].dt.to_timestamp())
     ahead = pd.concat([ahead, *(ahead.head(2).assign(id=f"new{number}") for number in range(5))])
-    same(lazy.forecast(stored(ahead, tmp_path / "ahead", 2)).hilo(), local.forecast(ahead).hilo(), tmp_path / "out")
+    table = lazy.forecast(stored(ahead, tmp_path / "ahead", 2)).hilo()
+    same(written(table, tmp_path / "out"), local.forecast(ahead).hilo())
     plans = tslm.scenarios(own=ahead.head(12), shared=ahead.head(6).drop(columns="id"))
     same(lazy.forecast(plans).hilo(), local.forecast(plans).hilo())
     same(tslm.new_data(frame, 2, key="id"), tslm.new_data(data, 2, key="id").reset_index())
@@ -141,3 +131,62 @@ def test_the_calendar_is_the_local_one(tmp_path):
     with pytest.raises(DataError, match="different times"):
         TSLM("y").fit(frame, key="id").forecast(h=1)
     same(*(TSLM("y").fit(each, key="id", freq="B").forecast(h=3).hilo() for each in (frame, rows)))
+
+
+def test_a_refit_has_the_levels_and_span_of_all_the_later_data(data, tmp_path):
+    later = data.assign(t=data["t"] + pd.DateOffset(years=3), kind=data["kind"].mask(data["id"] == "s01", "d"))
+    spec, frames = (
+        TSLM('y ~ kind + step("2012 Jan") + x'),
+        (stored(data, tmp_path / "a"), stored(later, tmp_path / "b")),
+    )
+    expected = spec.fit(data, key="id").refit(later, reestimate=True).tidy()
+    for given in (frames[1], later):
+        same(spec.fit(frames[0], key="id").refit(given, reestimate=True).tidy(), expected)
+
+
+def test_a_simulation_has_its_seed_from_the_call(data, tmp_path):
+    model = TSLM("log(y) ~ x").fit(stored(data.query("y > 0"), tmp_path), key="id")
+    ahead = data.drop(columns="id").query("t == t.max()").head(1)
+    forecast = model.forecast(ahead, bootstrap=True, times=20)
+    for table in (forecast.hilo(), model.generate(ahead), forecast.total(seed=np.random.default_rng()).hilo()):
+        same(table, table.compute())
+    assert model.generate(ahead)[".sim"].sum().compute() != model.generate(ahead)[".sim"].sum().compute()
+
+
+def test_selections_are_the_local_ones(data, tmp_path):
+    specs = {"a": TSLM("y ~ trend() + x"), "b": TSLM("y ~ trend() + x + flag"), "never": TSLM("y ~ z")}
+    lazy, local = (tslm.model(each, **specs, key="id") for each in (stored(data, tmp_path), data))
+    for select in (
+        lambda fit: fit["a"],
+        lambda fit: fit.filter(id=["s01", "s02", "s06"])[["b", "a"]],
+        lambda fit: fit.best(),
+        lambda fit: fit.best()[fit.best().models[::-1]].filter(id=["s00", "s04"]),
+    ):
+        assert sorted(select(lazy).models) == sorted(select(local).models)
+        same(select(lazy).glance(), select(local).glance())
+    for select, message in [
+        (lambda fit: fit["a"]["b"], "no model `b`"),
+        (lambda fit: fit.best()["never"], "no model `never`"),
+        (lambda fit: fit.filter(id="s99"), "No series has id='s99'"),
+        (lambda fit: fit.filter(id="s01").filter(id="s02"), "No series has id='s02'"),
+        (lambda fit: fit.filter(name="s01"), "not a key"),
+    ]:
+        with pytest.raises(tslm.TSLMError, match=message):
+            select(lazy)
+
+
+@pytest.mark.parametrize(
+    ("keys", "given"),
+    [
+        (np.arange(8), np.arange(8.0).astype(object)),
+        (
+            pd.date_range("2020-01-01", periods=8, tz="UTC"),
+            pd.date_range("2020-01-01 09:00", periods=8, tz="Asia/Tokyo"),
+        ),
+    ],
+)
+def test_a_local_future_with_objects_and_equal_keys(keys, given, tmp_path):
+    rows = pd.concat(dated(range(12), seed).assign(id=key, on=[True, False] * 6) for seed, key in enumerate(keys))
+    ahead = pd.DataFrame({"id": given, "t": 12, "on": pd.Series([True] * 7 + [None], dtype=object)})
+    tables = (TSLM("y ~ on").fit(each, "t", "id").forecast(ahead).hilo() for each in (stored(rows, tmp_path), rows))
+    same(*(each.drop(columns="on") for each in tables))

@@ -1,18 +1,17 @@
 """The manual's examples and the notebooks run, and say what is true."""
 
 import re
-from pathlib import Path
 
 import nbformat
+import numpy as np
 import pytest
 
 import tslm
 from tests import notebooks
-from tests.helpers import load
+from tests.helpers import ROOT, close, load, means, python_blocks
 from tslm import limits
 from tslm.terms.registry import TERMS
 
-ROOT = Path(__file__).parent.parent
 PAGES = [
     page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if "```python" in page.read_text("utf-8")
 ]
@@ -26,21 +25,105 @@ def last_cells(name):
     return re.findall(r"\| `([^`]+)` \|$", text_of(name), re.MULTILINE)
 
 
+def run(page):
+    names = {}
+    for block in python_blocks(page):
+        exec(block, names)
+    return names
+
+
+# Something that each page's examples leave behind, and its value by R or by hand.
+LEFT_BY = {
+    "README.md": (lambda fit, **_: fit.tidy()["estimate"][1], 0.0223930),
+    "index.md": (lambda fit, future, **_: means(fit.forecast(future))[0], 0.996435),
+    "data.md": (lambda sales, **_: sales["Sales"].sum(), 810),
+    "formulas.md": (lambda data, **_: tslm.TSLM("Demand ~ payday()").fit(data).model_matrix()["payday()"].sum(), 12),
+    "judging.md": (lambda fit, **_: round(fit.glance()["r_squared"].item(), 4), 0.9239),
+    "retail.md": (lambda totals, **_: totals[".n"].sum(), 2 * 6 * 59),
+    "porting.md": (lambda fc, **_: means(fc).sum(), 3361.345345),
+    "scale.md": (lambda table, **_: len(table), 304 * 8),
+    "contributing.md": (
+        lambda beer, **_: tslm.TSLM("Beer ~ leap_year()").fit(beer).model_matrix().iloc[:, -1].sum(),
+        56,
+    ),
+}
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_examples_run(page, monkeypatch):
     monkeypatch.chdir(ROOT)
-    names, blocks = {}, re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL)
-    assert blocks
-    for block in blocks:
-        exec(block, names)
-    for line in last_cells(page.name) if page.name == "porting.md" else ():
-        assert eval(line, names) is not None
+    number, expected = LEFT_BY[page.name]
+    assert number(**run(page)) == pytest.approx(expected, rel=1e-5)
+
+
+def size(values):
+    return np.nansum(np.abs(np.asarray(values, float)))
+
+
+def of(column, part=None):
+    return lambda result: size((result if part is None else result[part])[column])
+
+
+def next_two(fit):
+    return size(means(fit.forecast(h=2)))
+
+
+def first_line(figure):
+    return size(figure.axes[0].lines[0].get_ydata())
+
+
+# For each row of the porting page's verbs, in order: a number from the Python, and what the R gives for it.
+AS_IN_R = [
+    (of("Trips"), 1724201.618),
+    (of("Beer"), 10350),
+    (of("Trips"), 161606.9003),
+    (of("Beer"), 32080),
+    (first_line, 384.5259551),
+    (lambda table: round(table["lambda_guerrero"].item(), 3), 0.678),
+    (next_two, 471.0446949),
+    (next_two, 3267.191411),
+    (next_two, 887.1951952),
+    (next_two, 4040.172509),
+    (lambda report: float(re.search(r"Multiple R-squared: ([\d.]+)", report)[1]), 0.9243),
+    (of("estimate", 1), 567.4184843),
+    (of("AICc"), 378.6464043),
+    (of("Gas"), 13596),
+    (of(".resid", 1), 668.1994626),
+    (first_line, 668.1994626),
+    (of("acf"), 2.052397219),
+    (of("lb_stat"), 10.3677453),
+    (lambda forecast: size(means(forecast)), 3361.345345),
+    (of("Income"), 4),
+    (lambda forecast: size(means(forecast)), 1683.394816),
+    (of("95%_upper"), 3562.829365),
+    (of("10%"), 3229.602026),
+    (first_line, 3361.345345),
+    (of("MASE"), 0.6653479713),
+    (of("RMSE"), 38.75256587),
+    (of("RMSE"), 38.75256587),
+    (lambda paths: paths.groupby(".rep").size().prod(), 8**5),
+    (lambda both: size(both[0].fitted()[".fitted"]) + size(both[1]["Beer"]), 2 * 32080),
+    (lambda transformation: transformation(-2), 2),
+    (lambda both: size(both[0]["trend()"]) + size(both[1]["conf.high"]), 2775 + 566.8183727),
+    (lambda both: size(both[0]["statistic"]) + size(both[1]["std.error"]), 4.652749281 + 15.05606039),
+    (lambda both: size(both[0]["vif"]) + size(both[1][".cooksd"]), 2.001096491 + 1.057473213),
+]
+
+
+def test_each_verb_of_the_porting_page_gives_rs_number():
+    names = run(ROOT / "docs/porting.md")
+    for line, (number, expected) in zip(last_cells("porting.md"), AS_IN_R, strict=True):
+        assert number(eval(line, names)) == pytest.approx(expected, rel=1e-8), line
 
 
 @pytest.mark.parametrize("formula", last_cells("formulas.md"))
-def test_each_formula_in_the_reference_forecasts(formula):
+def test_each_formula_in_the_reference_is_least_squares_on_its_columns(formula):
     data = load("vic_elec_daily")
-    assert tslm.TSLM(formula).fit(data).forecast(data.tail(3)).hilo().notna().all().all()
+    fit = tslm.TSLM(formula).fit(data)
+    design, table = fit.model_matrix().iloc[:, 2:].dropna(), fit.augment()
+    # The innovations are what is left at right angles to every column.
+    close((design / np.linalg.norm(design, axis=0).clip(1e-9)).T @ table[".innov"][design.index], 0, 1e-7)
+    close(fit.forecast(data.tail(3)).quantile(0.5)["50%"], table[".fitted"].tail(3))
 
 
 def test_the_references_are_complete():

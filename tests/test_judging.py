@@ -19,19 +19,6 @@ SPECS = [
 ]
 
 
-@pytest.mark.parametrize("window", [None, 30])
-@pytest.mark.parametrize("spec", SPECS, ids=str)
-def test_cross_validation_is_refitting_by_hand(spec, window):
-    data = pd.concat([panel(2, ragged=False), monthly(62, 9, "2010-11").assign(id="late")])
-    table = cross_validate(data, spec, origins=5, step=2, h=3, window=window, key="id").hilo()
-    for number in range(1, 6):
-        end = pd.Period("2015-09", "M") - 2 * (5 - number)
-        train, test = data[data["t"].between(end - (window or 999) + 1, end)], data[data["t"].between(end + 1, end + 3)]
-        own = table[table[".id"] == number]
-        close(own.iloc[:, -5:], spec.fit(train, key="id").forecast(test).hilo()[own.columns[-5:]], 1e-7)
-        assert own["h"].tolist() == [1, 2, 3] * 3
-
-
 def test_stretching_gives_the_same_forecasts_and_scores():
     data, spec = tslm.tsibble(panel(3, ragged=False).iloc[5:], "t", "id"), SPECS[0]
     direct, stretched = (

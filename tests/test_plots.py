@@ -3,6 +3,7 @@ import io
 import matplotlib
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 import pytest
 from matplotlib.text import Text
 
@@ -44,7 +45,14 @@ def test_one_step_has_error_bars():
 )
 def test_every_calendar_has_its_times_on_the_axis(name):
     data = dated(CALENDARS[name][0])
-    assert any(str(data["t"].iloc[0])[:2] in text for text in texts(fit("y ~ trend()", data).forecast(h=3).plot(data)))
+    whole = data["t"].dt.to_timestamp() if name == "weekly periods" else data["t"]
+    if name == "periods before 1677":
+        whole = pd.Series(np.arange("1500-01", "1505-01", dtype="M8[M]").astype("M8[s]"))
+    shown = whole if name == "every fourth year" else whole.dt.tz_localize(None)
+    figure = fit("y ~ trend()", data[:-3]).forecast(h=3).plot(data)
+    forecast, history = figure.axes[0].lines
+    assert (history.get_xdata() == shown.to_numpy()).all() and (forecast.get_xdata() == shown.to_numpy()[-3:]).all()
+    assert any(str(data["t"].iloc[0])[:2] in text for text in texts(figure))
 
 
 def test_names_are_text_and_all_reach_the_legend():
@@ -58,11 +66,22 @@ def test_names_are_text_and_all_reach_the_legend():
         assert odd in texts(figure)
 
 
-@pytest.mark.parametrize(("against", "panels"), [("time", 3), ("fitted", 1), ("predictors", 2), ("season", 1)])
-def test_residual_plots(against, panels):
-    figure = fit("log(y) ~ trend() + x + kind").plot_residuals(against)
-    assert len(figure.axes) == panels
-    assert "Innovation residuals" in texts(figure)
+def test_residuals_against_fitted_values_predictors_and_seasons():
+    data = monthly()
+    model = fit("log(y) ~ trend() + x + kind", data)
+    table = model.augment()
+
+    def medians(axes):
+        return [line.get_ydata()[0] for line in axes.lines if line.get_linewidth() == 1.6]
+
+    close(model.plot_residuals("fitted").axes[0].lines[0].get_xydata(), table[[".fitted", ".innov"]])
+    by_x, by_kind = model.plot_residuals("predictors").axes
+    close(by_x.lines[0].get_xydata().T, [data["x"], table[".innov"]])
+    close(medians(by_kind), table[".innov"].groupby(data["kind"]).median())
+    seasons = model.plot_residuals("season")
+    close(medians(seasons.axes[0]), table[".innov"].groupby(data["t"].dt.month).median())
+    assert {"Innovation residuals", "Jan", "Dec"} <= set(texts(seasons))
+    close(model.plot_fitted("actual").axes[0].lines[0].get_xydata(), table[["y", ".fitted"]])
 
 
 def test_the_residual_plot_shows_the_innovations_and_their_acf():

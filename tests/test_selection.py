@@ -20,12 +20,28 @@ def noisy(seed):
     return data.assign(y=data["y"] + np.random.default_rng(seed + 50).normal(0, 4, 30))
 
 
+def loss_by_hand(data, terms, by):
+    angle, dummies = 2 * np.pi * np.arange(len(data)) / 12, [1.0 * (data["kind"] == level) for level in "bc"]
+    columns = {"trend()": [np.arange(len(data))], "x": [data["x"]], "z": [data["z"]], "kind": dummies}
+    columns |= {"fourier(K = 1)": [np.cos(angle), np.sin(angle)], "x:kind": [data["x"] * each for each in dummies]}
+    design = np.column_stack([np.ones(len(data)), *(each for term in terms for each in columns[term])])
+    hat, y, (n, k) = design @ np.linalg.pinv(design), data["y"].to_numpy(), design.shape
+    errors = y - hat @ y
+    aic = n * np.log(errors @ errors / n) + 2 * (k + 1)
+    return {
+        "AIC": aic,
+        "AICc": aic + 2 * (k + 1) * (k + 2) / (n - k - 2),
+        "BIC": aic + (k + 1) * (np.log(n) - 2),
+        "CV": np.mean((errors / (1 - hat.diagonal())) ** 2),
+        "adj_r_squared": errors @ errors / (n - k) / y.var(ddof=1) - 1,
+    }[by]
+
+
 def brute_force(data, by):
     """The loss of each subset that keeps an interaction's main effects."""
     subsets = [each for size in range(7) for each in itertools.combinations(TERMS, size)]
     subsets = [each for each in subsets if "x:kind" not in each or {"x", "kind"} <= set(each)]
-    scores = tslm.model(data, *(TSLM("y ~ " + " + ".join(["1", *each])) for each in subsets)).glance()[by]
-    return dict(zip(map(frozenset, subsets), -scores if by == "adj_r_squared" else scores))
+    return {frozenset(each): loss_by_hand(data, each, by) for each in subsets}
 
 
 @pytest.mark.parametrize("by", CRITERIA)

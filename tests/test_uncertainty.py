@@ -92,34 +92,27 @@ def test_a_total_allows_for_the_error_that_its_steps_share():
     close((table["95%_upper"] - table[".mean"]) / 1.959963984540054, np.sqrt(sigma2 * (28 + summed @ inverse @ summed)))
 
 
-@pytest.mark.parametrize(
-    "spec",
-    [
-        TSLM("y ~ trend() + lag(y, c(1, 3))"),
-        TSLM("log(y) ~ trend() + x"),
-        TSLM("y / 10 ~ x", weights="x^2"),
-        tslm.RW("y ~ drift()"),
-        TSLM("y ~ x", discount=0.8),
-    ],
-    ids=str,
-)
-def test_paths_agree_with_intervals_and_totals(spec):
-    data = panel(2)
-    model, ahead = spec.fit(data, key="id"), future(data, 8)
-    paths = model.generate(ahead, times=40_000, seed=0)
-    quarters = paths.groupby(["id", paths["t"].dt.asfreq("Q"), ".rep"])[".sim"].sum().reset_index()
-    for simulated, forecast in [
-        (paths, model.forecast(ahead)),
-        (quarters, model.forecast(ahead).total("quarter", times=40_000)),
-    ]:
-        table, found = (
-            forecast.quantile([0.1, 0.9]),
-            simulated.groupby(["id", "t"])[".sim"].quantile([0.1, 0.9]).unstack(),
-        )
-        assert (
-            np.abs(found.to_numpy() - table[["10%", "90%"]].to_numpy()).max(axis=1)
-            < 0.02 * (table["90%"] - table["10%"])
-        ).all()
+@pytest.mark.parametrize("weights", [None, "x"])
+def test_recursive_intervals_totals_and_paths_have_the_dense_covariance(weights):
+    data, steps = monthly(80), 7
+    ahead, y = future(data, steps), data["y"].tolist()
+    w, future_w = (np.ones(len(each)) if weights is None else each["x"].to_numpy() for each in (data[3:], ahead))
+    design = np.column_stack([np.ones(77), data["z"][3:], y[2:-1], y[:-3]]) * np.sqrt(w)[:, None]
+    beta, rss = np.linalg.lstsq(design, y[3:] * np.sqrt(w), rcond=None)[:2]
+    rows = []
+    for z in ahead["z"]:
+        rows.append([1, z, y[-1], y[-3]])
+        y.append(rows[-1] @ beta)
+    psi = np.linalg.inv(np.eye(steps) - beta[2] * np.eye(steps, k=-1) - beta[3] * np.eye(steps, k=-3))
+    own = np.array(rows) @ np.linalg.inv(design.T @ design) @ np.array(rows).T + np.diag(1 / future_w)
+    covariance = rss[0] / 73 * psi @ own @ psi.T
+
+    model = fit("y ~ z + lag(y, c(1, 3))", data, weights=weights)
+    forecast = model.forecast(ahead)
+    close(forecast.hilo(95)["95%_upper"], y[-steps:] + 1.959963984540054 * np.sqrt(covariance.diagonal()))
+    close(forecast.total().hilo(95)["95%_upper"], sum(y[-steps:]) + 1.959963984540054 * np.sqrt(covariance.sum()))
+    paths = model.generate(ahead, times=100_000, seed=0)[".sim"].to_numpy().reshape(steps, -1)
+    close(np.cov(paths) / covariance.max(), covariance / covariance.max(), 0.012)
 
 
 def test_bootstrap_paths_have_the_forecasts_variance_and_only_its_residuals():

@@ -145,7 +145,8 @@ class Binder:
     def _taught(self, call: Apply) -> Apply:
         assert call.term.learn is not None
         learned = None
-        for cells in self.history.all_cells():
+        # Where no window has rows, as in a partition of short series, one cell shows the shape of what is learned.
+        for cells in self.history.all_cells() if self.history.windows.counts.any() else [self.probe()]:
             unnamed = [_training_values(each, cells) for each in call.unnamed]
             named = {name: _training_values(each, cells) for name, each in call.named.items()}
             own = np.asarray(call.run(call.term.learn, *unnamed, **named), float)
