@@ -154,17 +154,10 @@ class Calendar:
 
     def steps_in(self, duration: str) -> Fraction:
         """The mean number of steps in a length of time. Its days and hours are those in which times occur."""
-        parts = parse_duration(duration)
-        if self.step_days is None:
+        if self.tick == "count":
+            parse_duration(duration)
             raise TSLMError(f"The time is a plain count, so {duration!r} has no length in it. Give a number of steps.")
-        return sum((count * self._steps_in_one(unit, self.step_days) for count, unit in parts), Fraction())
-
-    def _steps_in_one(self, unit: str, step_days: Fraction) -> Fraction:
-        if self.is_even or DAYS[unit] > 1:
-            return DAYS[unit] / step_days
-        if unit == "day":
-            return Fraction(7, self.weekmask.count("1")) / step_days
-        return DAYS[unit] / _in_days(self.tick, self.schedule.stride)
+        return _steps_in(duration, self.tick, self.schedule.stride, self.schedule.length, self.weekmask.count("1"))
 
     def require_regular(self, what: str) -> None:
         if self.irregular:
@@ -207,6 +200,16 @@ class Calendar:
 @functools.lru_cache(maxsize=64)
 def _in_days(tick: str, ticks: int | Fraction) -> Fraction:
     return Fraction(ticks, per_day(tick)) if tick in PER_SECOND else ticks * DAYS[tick]
+
+
+@functools.lru_cache(maxsize=256)
+def _steps_in(duration: str, tick: str, stride: int, length: int | Fraction, open_days: int) -> Fraction:
+    def in_one(unit: str) -> Fraction:
+        if DAYS[unit] < 1:
+            return DAYS[unit] / _in_days(tick, stride)
+        return (Fraction(7, open_days) if unit == "day" else DAYS[unit]) / _in_days(tick, length)
+
+    return sum((count * in_one(unit) for count, unit in parse_duration(duration)), Fraction())
 
 
 def _label(time: Any) -> str:

@@ -37,8 +37,7 @@ class Cycle:
 
 def default_period(calendar: Calendar) -> str:
     """The year, the week for daily data, or the day."""
-    days = calendar.step_days
-    if days is None or days >= 7:
+    if calendar.tick in ("count", "year", "month") or (calendar.step_days or 0) >= 7:
         return "year"
     return "day" if calendar.within_day and calendar.steps_in("day") > 1 else "week"
 

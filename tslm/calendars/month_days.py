@@ -26,15 +26,16 @@ class MonthDay:
             return np.busday_offset(month_start(months), self.number - 1, "forward", self.among)
         if self.number < 0:
             return month_end(months)
-        days = month_start(months) + (self.number - 1) * DAY
+        days = month_start(months) if self.number == 1 else month_start(months) + (self.number - 1) * DAY
         return days if self.number <= 28 else np.minimum(days, month_end(months))
 
 
 def likely_month_days(days: Array) -> Iterator[MonthDay]:
     """The rules that these dates might keep, the plainest first."""
-    yield MonthDay(-1)
     numbers = (days - month_start(days)).view(np.int64) + 1
-    yield MonthDay(int(numbers.max()))
+    if (latest := int(numbers.max())) >= 28:
+        yield MonthDay(-1)
+    yield MonthDay(latest)
     yield MonthDay(commonest(numbers))
     gaps: Array = np.diff(days.view(np.int64))
     if (gaps % 7).any():

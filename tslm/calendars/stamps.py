@@ -28,7 +28,7 @@ def month_end(wall: Array) -> Array:
 
 
 def month_start(wall: Array) -> Array:
-    return wall.astype("M8[M]").astype("M8[D]")
+    return wall.astype("M8[M]", copy=False).astype("M8[D]")
 
 
 def iso_week(wall: Array) -> Array:

@@ -5,7 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tslm.arrays import Array
+from tslm.arrays import Array, row_dots, rows_of, slices
+
+_CACHED_NUMBERS = 2**17
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,11 @@ def squared_lengths(rows: Array, roots: Array, which: Array) -> Array:
         which = which[:1]
     elif len(rows) == 1:
         which, back = np.unique(which, return_inverse=True)
-    mapped = rows @ roots[which]
-    return np.einsum("btc,btc->bt", mapped, mapped)[back]
+    lengths = np.empty((max(len(rows), len(which)), rows.shape[1]))
+    for part in slices(len(lengths), _CACHED_NUMBERS // max(rows[0].size + roots[0].size, 1)):
+        mapped = rows_of(rows, part) @ roots[rows_of(which, part)]
+        lengths[part] = row_dots(mapped, mapped)
+    return lengths[back]
 
 
 def squared_norms(matrices: Array) -> Array:

@@ -1,5 +1,6 @@
 """What the specs of all families share: a formula, its `env`, a name, and the shortcut `fit`."""
 
+import functools
 from collections.abc import Mapping
 from typing import Any
 
@@ -39,7 +40,7 @@ class FormulaSpec(Spec):
     @property
     def name(self) -> str:
         settings = "".join(f", {name} = {value}" for name, value in self.settings().items())
-        return f"{self.kind}({deparse(self.formula)}{settings})"
+        return f"{self.kind}({_printed(self.formula.text)}{settings})"
 
     def __repr__(self) -> str:
         return self.name
@@ -50,3 +51,10 @@ class FormulaSpec(Spec):
 
     def columns(self, frame: Frame) -> list[str]:
         return [name for name in frame.measured if name in self._names or "." in self._names]
+
+
+@functools.lru_cache(maxsize=256)
+def _printed(formula: str) -> str:
+    from tslm.formula.parser import parse_formula
+
+    return deparse(parse_formula(formula))

@@ -98,12 +98,17 @@ def joined(*parts: Mapping[str, Any] | Iterable[tuple[str, Any]]) -> dict[str, A
 
 
 def frame_of(*parts: Mapping[str, Any]) -> pd.DataFrame:
+    columns = joined(*parts)
     # pandas searches a wrapped numpy array for missing values as it unwraps it.
-    unwrapped = {
-        name: np.asarray(each) if type(each) is pd.arrays.NumpyExtensionArray else each
-        for name, each in joined(*parts).items()
-    }
-    return pd.DataFrame(unwrapped, copy=False)
+    arrays = (np.asarray(each) if type(each) is pd.arrays.NumpyExtensionArray else each for each in columns.values())
+    table = pd.DataFrame(dict(enumerate(arrays)), copy=False)
+    table.columns = _header(tuple(columns)).view()  # inferring their type each time takes a tenth of a small job
+    return table
+
+
+@functools.lru_cache(maxsize=64)
+def _header(names: tuple[str, ...]) -> pd.Index:
+    return pd.Index(names)
 
 
 def _as_text(values: Array) -> Any:

@@ -96,15 +96,17 @@ def _waves(phases: Array, period: Fraction, waves: Waves) -> Array:
 def _cycle(cells: Cells, period: Any, what: str) -> Cycle:
     calendar = cells.calendar
     calendar.require_regular(what)
-    if period is None and (calendar.step_days is None or calendar.steps_in(default_period(calendar)) < 2):
-        raise FormulaError(
-            f"Data with a step of {calendar.describe()} have no default season. Give the period in steps, as in "
-            "season(12), or give the time as dates or Periods."
-        )
-    if period is None or isinstance(period, str):
-        cycle = cycle_of(calendar, default_period(calendar) if period is None else period)
+    if period is None:
+        cycle = counted_cycle(Fraction(1)) if calendar.tick == "count" else cycle_of(calendar, default_period(calendar))
+    elif isinstance(period, str):
+        cycle = cycle_of(calendar, period)
     else:
         cycle = counted_cycle(Fraction(number(period, "period")).limit_denominator(10**9))
-    if not 2 <= cycle.length < 2**31:
-        raise FormulaError(f"A period must be from 2 steps to two billion, but this one is {float(cycle.length):g}.")
+    if not 2 <= (length := float(cycle.length)) < 2**31:
+        raise FormulaError(
+            f"A period must be from 2 steps to two billion, but this one is {length:g}."
+            if period is not None
+            else f"Data with a step of {calendar.describe()} have no default season. Give the period in steps, as in "
+            "season(12), or give the time as dates or Periods."
+        )
     return cycle
