@@ -60,8 +60,12 @@ def periods(rng):
 
 
 def offsets(rng):
-    names = ["W-FRI", "W-SUN", "2W-MON", "MS", "ME", "BMS", "BME", "QS", "QE-JAN", "BQE", "WOM-2TUE", "LWOM-FRI", "B"]
-    return pd.date_range(start(rng), periods=rng.integers(50, 200), freq=rng.choice([*names, "SMS", "2B", "bh"]))
+    names = ["W-FRI", "W-SUN", "2W-MON", "MS", "ME", "BMS", "BME", "QS", "QE-JAN", "BQE", "WOM-2TUE", "B"]
+    return pd.date_range(
+        start(rng),
+        periods=rng.integers(50, 200),
+        freq=rng.choice([*names, pd.offsets.LastWeekOfMonth(weekday=4), "SMS", "2B", "bh"]),
+    )
 
 
 def hard_offsets(rng):
