@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 import tslm
-from tests.helpers import close, dated, fit, means
+from tests.helpers import close, dated, fit, means, one_warning
 from tslm import SNAIVE, TSLM, DataError, TSLMError, cross_validate, fill_gaps, filter_index, new_data, tsibble
 
 EXCHANGE = pd.offsets.CustomBusinessDay(holidays=["2023-05-29", "2023-07-04", "2023-09-04"])
@@ -253,3 +253,13 @@ def test_the_days_of_a_week_or_quarter_that_says_where_it_ends():
 def test_the_year_of_a_week_is_isos():
     weeks = dated(pd.period_range("2019-12-23", periods=3, freq="W"))
     close(columns('year() + I(trend() * year(yearweek("2020 W01")))', weeks).iloc[:2].T, [[2019, 2020], [2020, 4040]])
+
+
+def test_one_shop_shut_among_open_ones_is_pointed_out():
+    data = pd.concat(
+        [shop().assign(id="shut"), dated(pd.date_range("2024-01-01", "2024-03-30")).drop(9).assign(id="open")]
+    )
+    with one_warning(
+        "2 rows .the first is 2024-03-31 in the series id=shut. on weekdays that the series has never had"
+    ):
+        fit("y ~ trend()", data).forecast(h=14)

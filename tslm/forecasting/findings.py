@@ -11,6 +11,7 @@ from tslm.contract.envelope import Envelope
 from tslm.contract.future import Future
 from tslm.contract.outlook import Outlook
 from tslm.data.keys import Keys
+from tslm.data.shut_days import shut_weekdays, weekdays_of
 from tslm.errors import counted, listing
 
 
@@ -41,6 +42,21 @@ class Findings:
                 self._tallies[trouble.text] = _Tally({}, 0, time + series)
             self._tallies[trouble.text].labels.update(dict.fromkeys(label for label, _ in cells))
             self._tallies[trouble.text].rows += int(troubled.sum())
+
+    def inspect_shut_days(self, centre: Array) -> None:
+        """`centre` has a forecast for each row that the calendar, and not the user, asked for."""
+        asked, windows = self.future.asked, self.envelope.windows
+        if self.future.known is not None or (shut := shut_weekdays(windows)) is None:
+            return
+        owners = np.arange(len(asked)).repeat(asked.counts)
+        if len(rows := np.flatnonzero(shut[windows.series[owners], weekdays_of(asked)] & ~np.isnan(centre))):
+            first = self.envelope.data.calendar.label(asked.steps()[rows[0]])
+            first += self.keys.naming(self.envelope.key_rows[owners[rows[0]]])
+            text = (
+                "The forecast has {rows} on weekdays that the series has never had, since all series share one "
+                "calendar. Fit the series that are shut on those days separately."
+            )
+            self._tallies[text] = _Tally({}, len(rows), first)
 
     def report(self) -> None:
         for text, tally in self._tallies.items():

@@ -47,6 +47,7 @@ def predict(request: ModelRequest, keys: Keys, method: Method) -> Predictions:
         asked.store(centre, outlook.batch, outlook.centre)
         if not method.bootstrap:
             asked.store(sd, outlook.batch, outlook.sd())
+    findings.inspect_shut_days(centre)
     findings.report()
     transform = envelope.data.response.transform_of(slice(None), asked.counts)
     df = method.student_df(envelope.model.df)
