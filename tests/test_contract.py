@@ -29,6 +29,8 @@ SPECS = [
     tslm.NAIVE("y"),
     tslm.SNAIVE("log(y)"),
     tslm.RW("y ~ drift()"),
+    tslm.ARIMA("log(y) ~ 1 + x + pdq(1, 1, 0) + PDQ(0, 0, 1)"),
+    tslm.ARIMA("y ~ x + pdq(0:1, 0:1, 0) + PDQ(0, 0:1, 0)"),
     example.MEDIAN("log(y)"),
 ]
 
@@ -88,7 +90,7 @@ def tables(spec, given=lambda frame: frame, reload=lambda fit: fit):
         try:
             results[name] = verb(fit, given)
         except TSLMError as error:
-            assert f"has no meaning for {spec.name}" in str(error)
+            assert f"has no meaning for {spec.kind}" in str(error)
     results["backtest"] = cross_validate(given(LATER), spec, init=60, step=4, h=2, index="t", key="id").hilo()
     return results
 

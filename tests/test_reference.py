@@ -1,6 +1,7 @@
 """What R answers on real data. `reference/record.R` recorded it; long tables keep 40 evenly spread rows."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,8 @@ def lines_of(name):
 def rows_for(case):
     if case["data"] == "air_and_rice":
         return load("aus_airpassengers").join(load("guinea_rice"), how="inner")
+    if case["data"] == "seatbelts":
+        return tslm.tsibble(pd.read_csv(formulas.REFERENCE / "seatbelts.csv"), "Month")
     data = tslm.filter_index(load(case["data"]), case.get("since"), case.get("until"))
     for key, wanted in case.get("where", {}).items():
         data = data[data.index.get_level_values(key).isin(np.atleast_1d(wanted))]
@@ -34,7 +37,7 @@ class Answers:
     def __init__(self, case):
         self.case, self.data = case, rows_for(case)
         self.train = self.data.iloc[: len(self.data) - case.get("holdout", 0)]
-        options = {name: case[name] for name in ("env", "weights") if name in case}
+        options = {name: case[name] for name in ("env", "weights") if name in case} | case.get("options", {})
         self.spec = getattr(tslm, case.get("model", "TSLM"))(case["formula"], **options)
         self.fit = self.spec.fit(self.train)
 
@@ -103,13 +106,20 @@ def as_r_prints(times):
     return pd.to_datetime(starts, utc=True).dt.strftime("%Y-%m-%d %H:%M")
 
 
+def cases(arima):
+    chosen = [case for case in lines_of("cases.jsonl") if (case.get("model") == "ARIMA") == arima]
+    return pytest.mark.parametrize("case", chosen, ids=lambda case: case["name"])
+
+
+def recorded(case):
+    return json.loads((formulas.REFERENCE / "expected" / f"{case['name']}.json").read_text("utf-8"))
+
+
 @pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
-@pytest.mark.parametrize("case", lines_of("cases.jsonl"), ids=lambda case: case["name"])
+@cases(arima=False)
 def test_agrees_with_r(case):
     answers = Answers(case)
-    for name, expected in json.loads(
-        (formulas.REFERENCE / "expected" / f"{case['name']}.json").read_text("utf-8")
-    ).items():
+    for name, expected in recorded(case).items():
         table = getattr(answers, name)()
         assert len(table) == expected["length"], name
         table = table.iloc[expected["rows"]]
@@ -125,6 +135,34 @@ def test_agrees_with_r(case):
                 np.testing.assert_allclose(
                     table[column].to_numpy(float), values, rtol=1e-6, atol=floor, err_msg=f"{name} {column}"
                 )
+
+
+def differencing(spec):
+    return re.findall(r"\(\d+,(\d+),\d+\)", spec + "(0,0,0)")[:2]
+
+
+@pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
+@cases(arima=True)
+def test_arima_reaches_rs_optimum_or_a_better_one(case):
+    answers, tables = Answers(case), recorded(case)
+    optimum, terms, ahead = (
+        pd.DataFrame(tables[name]["columns"], tables[name]["rows"]) for name in ("optimum", "tidy", "forecast")
+    )
+    glance = answers.glance().iloc[optimum.index]
+    gaps, same_model = glance["AICc"] - optimum["AICc"], glance[".spec"] == optimum["spec"]
+    as_good = (gaps < 0.15) & (glance[".spec"].map(differencing) == optimum["spec"].map(differencing))
+    assert as_good.mean() >= 0.9
+    same_optimum = (same_model & (gaps.abs() < 0.15)).to_numpy()
+    assert same_optimum.all() or case["name"].startswith("auto")
+
+    steps = tables["forecast"]["length"] // len(optimum)
+    ahead = ahead.drop(columns="time")[same_optimum[ahead.index // steps]]
+    errors = (answers.forecast().loc[ahead.index, ahead.columns] - ahead).abs().max(axis=1, skipna=False)
+    assert (errors < 0.025 * (ahead["95%_upper"] - ahead["95%_lower"])).all()
+    if same_optimum.tolist() == [True]:
+        assert answers.tidy()["term"].tolist() == terms["term"].tolist()
+        for column in ("estimate", "std.error"):
+            assert ((answers.tidy()[column] - terms[column]).abs() < 0.1 * terms["std.error"]).all()
 
 
 def test_columns_agree_with_model_matrix():

@@ -113,8 +113,11 @@ class Fit:
         return self._table(lambda each: diagnostics.acf(each, lag_max))
 
     @public
-    def ljung_box(self, lag: int | None = None, dof: int = 0) -> pd.DataFrame:
-        """The Ljung-Box test of the innovations. The default lag is 10, or two seasons, and at most n/5."""
+    def ljung_box(self, lag: int | None = None, dof: int | None = None) -> pd.DataFrame:
+        """The Ljung-Box test of the innovations. The default lag is 10, or two seasons, and at most n/5.
+
+        `dof` is by default the number of ARMA coefficients.
+        """
         return self._table(lambda each: diagnostics.ljung_box(each, lag, dof))
 
     @public

@@ -23,6 +23,7 @@ class Future:
     known: Panel | None = None
     known_series: Array | None = None
     observed: bool = False  # the predictors are the data's own, so that a missing or new value is no one's mistake
+    plug_in: bool = False  # leave out the estimates' error wherever fable does
 
     @classmethod
     def ahead(cls, windows: Windows, h: Span, observed: bool = False) -> "Future":

@@ -44,10 +44,11 @@ class Coefficients:
     errors: Array
     shown: Array | None = None  # which of them each window's model has; None for all
     remark: str = ""  # on how the standard errors were made, if not in the usual way
+    df: Array | None = None  # of their t tests, if not the model's own
 
     def columns(self, df: Array, level: float | None = None) -> dict[str, Array]:
         """As `tidy()` shows them, with t tests and, for a `level`, confidence intervals."""
-        statistics = self.estimates / self.errors
+        statistics, df = self.estimates / self.errors, df if self.df is None else self.df
         columns = {"term": self.names, "estimate": self.estimates, "std.error": self.errors, "statistic": statistics}
         columns["p.value"] = 2 * special().stdtr(df[:, None], -np.abs(statistics))
         if level is not None:
@@ -109,6 +110,10 @@ class Model(ABC):
     def criterion(self, data: Training, name: str) -> Criterion | None:
         """One of `CRITERIA`, if the model has it."""
         return None
+
+    def error_parameters(self) -> Array | int:
+        """How many coefficients were fitted to each window's autocorrelations, which the Ljung-Box test allows for."""
+        return 0
 
     def needs(self, unchosen_too: bool = False) -> Mapping[str, set[Route]]:
         """The columns that a forecast reads, and through which lags; if wanted, those of terms not chosen too."""

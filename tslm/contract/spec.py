@@ -16,6 +16,7 @@ class Spec(ABC):
     kind: str  # such as "TSLM"
     formula: Formula  # its left side is the response
     env: Mapping[str, Any]
+    keeps_choices = False  # whether `retrain` needs what was chosen for each series, and so a first fit of it
     selects = False  # whether it chooses its terms for each series, which decides what their futures need
 
     @property

@@ -48,7 +48,7 @@ class Moved:
         # A new series has no chosen model, and one whose search failed has no chosen terms.
         status = (
             old.data.status.take(np.arange(len(old)))
-            if spec.selects
+            if spec.keeps_choices
             else old.data.status.keeping(Failure.UNKNOWN_SERIES)
         )
         names = [*panel.keys.columns, panel.time, *panel.columns]

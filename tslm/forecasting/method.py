@@ -1,12 +1,13 @@
 """How intervals and paths are made."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from tslm import arguments
 from tslm.arrays import Array
+from tslm.contract.future import Future
 from tslm.errors import TSLMError
 
 _NEARLY_NORMAL = 30  # degrees of freedom, from which a Normal interval is within a point of its level
@@ -25,6 +26,9 @@ class Method:
             return None if self.approx_normal else df
         short = df < _NEARLY_NORMAL
         return np.where(short, df, np.inf) if short.any() else None
+
+    def applied_to(self, future: Future) -> Future:
+        return replace(future, plug_in=True) if self.approx_normal else future
 
 
 def read_method(approx_normal: Any, bootstrap: Any, times: Any, seed: Any, random: bool = False) -> Method:

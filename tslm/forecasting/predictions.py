@@ -37,7 +37,7 @@ class Predictions:
 
 
 def predict(request: ModelRequest, keys: Keys, method: Method) -> Predictions:
-    envelope, future, asked = request.envelope, request.future, request.future.asked
+    envelope, future, asked = request.envelope, method.applied_to(request.future), request.future.asked
     if method.bootstrap:
         size = int(asked.counts.max(initial=0)) * method.times
         limits.check(size, limits.FORECAST_CELLS, "One series' steps times paths come to {}", "Lower `times` or `h`.")

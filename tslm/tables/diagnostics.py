@@ -50,9 +50,11 @@ def acf(envelope: Envelope, lag_max: Any) -> ModelRows:
 
 
 def ljung_box(envelope: Envelope, lag: Any, dof: Any) -> ModelRows:
-    season, dof = season_steps(envelope.data.calendar), whole(dof, "dof", 0)
+    season = season_steps(envelope.data.calendar)
     most = (2 * season if season > 1 else 10) if lag is None else min(whole(lag, "lag"), 2**31)
-    if dof >= most:
+    if dof is None:
+        dof = envelope.model.error_parameters()
+    elif (dof := whole(dof, "dof", 0)) >= most:
         raise TSLMError(f"`dof` ({dof}) must be less than `lag` ({most}), or the test has no degrees of freedom.")
     values, sizes = _autocorrelations(envelope, most)
     used = np.clip(sizes // 5, 1, most).astype(int) if lag is None else np.full(len(envelope), most)

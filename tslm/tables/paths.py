@@ -25,7 +25,9 @@ def paths(request: Request, method: Method) -> pd.DataFrame:
         # The partitions of a larger fit get one seed, and must not all draw the same numbers.
         place = zlib.crc32(keys.describe(0).encode()) if envelope.data.schema.partial else 0
         values = asked.blank(times)
-        for rows, samples in Simulation(envelope, each.future, method, independent=True, stream=(number, place))():
+        for rows, samples in Simulation(
+            envelope, method.applied_to(each.future), method, independent=True, stream=(number, place)
+        )():
             values[rows] = samples
         columns = {".rep": np.tile(np.arange(1, times + 1), len(values)), ".sim": values.ravel()}
         blocks.append(

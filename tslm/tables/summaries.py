@@ -45,9 +45,8 @@ def tidy(envelope: Envelope, level: float | None, vcov: str, lag: Any) -> ModelR
 def glance(envelope: Envelope) -> ModelRows:
     estimated, ok = envelope.as_estimated, envelope.ok
     measures = estimated.model.measures(estimated.data)
-    if ok.all():
-        return ModelRows(envelope, {name: values.copy() for name, values in measures.items()})
-    return ModelRows(envelope, {name: np.where(ok, values, np.nan) for name, values in measures.items()})
+    columns = {name: values.copy() if ok.all() else np.where(ok, values, np.nan) for name, values in measures.items()}
+    return ModelRows(envelope, columns)
 
 
 def failures(keys: Keys, envelopes: Sequence[Envelope]) -> pd.DataFrame:

@@ -23,6 +23,18 @@ class FormulaFunction:
     unevaluated: frozenset[str]
     built_in: bool
 
+    @classmethod
+    def of(cls, name: str, function: Callable[..., Any], learn: Callable[..., Any] | None = None) -> "FormulaFunction":
+        signature = inspect.signature(function).parameters
+        passed = tuple(
+            each for each in signature.values() if each.name not in _SUPPLIED and each.kind is not each.VAR_KEYWORD
+        )
+        unevaluated = frozenset(
+            each.name for each in passed if getattr(each.annotation, "__name__", each.annotation) == "Expression"
+        )
+        built_in = str(getattr(function, "__module__", "")).startswith("tslm.terms.")
+        return cls(name, function, learn, passed, "cells" in signature, unevaluated, built_in)
+
     @property
     def usage(self) -> str:
         shown = ("..." if each.kind is each.VAR_POSITIONAL else _in_r(each.name) for each in self.parameters)
@@ -78,18 +90,10 @@ def register_term(name: str, *aliases: str, learn: Callable[..., Any] | None = N
         raise TSLMError('register_term needs the name that formulas will use: @register_term("payday").')
 
     def register(function: Function) -> Function:
-        signature = inspect.signature(function).parameters
-        passed = tuple(
-            each for each in signature.values() if each.name not in _SUPPLIED and each.kind is not each.VAR_KEYWORD
-        )
-        unevaluated = frozenset(
-            each.name for each in passed if getattr(each.annotation, "__name__", each.annotation) == "Expression"
-        )
-        built_in = str(getattr(function, "__module__", "")).startswith("tslm.terms.")
         for each in (name, *aliases):
             if each in TERMS and TERMS[each].built_in:
                 raise TSLMError(f"`{each}` is a built-in term. Give yours another name.")
-            TERMS[each] = FormulaFunction(each, function, learn, passed, "cells" in signature, unevaluated, built_in)
+            TERMS[each] = FormulaFunction.of(each, function, learn)
         return function
 
     return register

@@ -19,7 +19,7 @@ from tslm.models.regression.projection import project
 from tslm.models.regression.sample import fail_impossible
 from tslm.models.regression.summary import SearchSettings, search_summary, summary
 
-_OTHER_ROWS = (
+OTHER_ROWS = (
     "they were fitted to different rows{series}, because of lags or missing values. Make the response missing in the "
     "rows that either lacks"
 )
@@ -86,7 +86,7 @@ class Regression(LinearModel):
         if name == "adj_r_squared":
             baseline = design.intercept, {design.variables[number].label for number in design.offsets}
             basis["without the same intercept and offsets, R² is measured from another baseline"] = baseline
-        basis[_OTHER_ROWS] = statistics.rows_hash
+        basis[OTHER_ROWS] = statistics.rows_hash
         basis["they weight the rows differently{series}"] = statistics.weights_hash / statistics.rows_hash
         cv = cross_validation(self.equation, data) if name == "CV" else None
         return Criterion(scores_of(self.equation, cv).get(name), basis)

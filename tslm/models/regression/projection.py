@@ -36,7 +36,7 @@ def project(equation: Equation, data: Training, future: Future) -> Iterator[Regr
     _check_size(int(asked.counts.max()), design.width)
     source = FutureSource(data, design.memory, future)
     for batch in asked.batches(design.width, wanted):
-        yield _outlook(equation, future, Cells(source, batch), batch, {})
+        yield plain_outlook(equation, future, Cells(source, batch), batch, {})
 
 
 def _recursively(
@@ -54,7 +54,7 @@ def _recursively(
         path.unroll(predict)
         feedback = path.feedback(predict, np.sqrt(equation.estimates.statistics.sigma2[batch.ids, None]))
         present = asked.panel.rows_at(asked.series[batch.ids], batch.steps) >= 0
-        yield _outlook(equation, future, Cells(path, batch), replace(batch, present=present), feedback)
+        yield plain_outlook(equation, future, Cells(path, batch), replace(batch, present=present), feedback)
 
 
 def _recursion_width(columns: int, lags: list[int], length: int) -> int:
@@ -84,7 +84,9 @@ def _predict(equation: Equation, cells: Cells) -> tuple[Array, Evaluation]:
     return equation.predict(evaluation, ids, evaluation.unusable(besides=design.weights)), evaluation
 
 
-def _outlook(equation: Equation, future: Future, cells: Cells, batch: Batch, feedback: Feedback) -> RegressionOutlook:
+def plain_outlook(
+    equation: Equation, future: Future, cells: Cells, batch: Batch, feedback: Feedback
+) -> RegressionOutlook:
     centre, evaluation = _predict(equation, cells)
     if not future.observed:
         evaluation.refuse_new_levels(batch)

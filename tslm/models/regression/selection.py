@@ -33,7 +33,7 @@ def check_subset_size(terms: int, series: int = 1) -> None:
 
 
 class Selection(RegressionSpec):
-    selects = True
+    keeps_choices = selects = True
     direction: str | None = None
 
     def __init__(self, formula: str, by: str, env: Mapping[str, Any] | None) -> None:

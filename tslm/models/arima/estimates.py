@@ -1,0 +1,72 @@
+"""What fitting finds for each window."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from tslm.arrays import Array
+from tslm.models.arima.polynomials import Arma
+from tslm.models.arima.series import Differenced, Series
+from tslm.models.arima.whitening import Whitener
+
+
+@dataclass(frozen=True)
+class ArimaEstimates:
+    sizes: tuple[int, ...]  # how many angles each factor has room for
+    period: int
+    orders: Array  # (window, [p, q, P, Q, constant])
+    d: Array
+    seasonal_d: Array
+    angles: Array
+    beta: Array  # for the design's columns, whose intercept is the differenced series' constant; 0 if left out
+    kept: Array
+    roots: Array  # root @ root.T * sigma2 is the covariance of beta, if the ARMA coefficients were known
+    counts: Array  # of observations, after differencing
+    rss: Array
+    log_lik: Array
+
+    @classmethod
+    def blank(cls, sizes: tuple[int, ...], period: int, count: int, width: int) -> "ArimaEstimates":
+        orders, (d, seasonal_d) = np.zeros((count, 5), int), np.zeros((2, count), int)
+        angles, beta, kept = np.zeros((count, sum(sizes))), np.zeros((count, width)), np.zeros((count, width), bool)
+        counts, rss, log_lik = np.full((3, count), np.nan)
+        roots = np.zeros((count, width, width))
+        return cls(sizes, period, orders, d, seasonal_d, angles, beta, kept, roots, counts, rss, log_lik)
+
+    def take(self, windows: Array) -> "ArimaEstimates":
+        taken = replace(self, **{each.name: getattr(self, each.name)[windows] for each in fields(self)[2:]})
+        for each in fields(self)[2:]:
+            getattr(taken, each.name)[windows < 0] = 0
+        return taken
+
+    @property
+    def coefficients(self) -> Array:
+        """How many each window's model has."""
+        return self.orders[:, :4].sum(axis=1) + self.kept.sum(axis=1)
+
+    @property
+    def sigma2(self) -> Array:
+        spare = self.counts - self.coefficients
+        return np.where(spare > 0, self.rss / spare, np.nan)
+
+    def arma(self, windows: Array | slice) -> Arma:
+        return Arma.from_angles(self.angles[windows], self.sizes, self.period)
+
+    def differenced(self, series: Series, intercept: bool) -> Differenced:
+        return Differenced.of(series, intercept, self.d[series.ids], self.seasonal_d[series.ids], self.period)
+
+    def whitener(self, windows: Array, data: Differenced) -> Whitener:
+        return Whitener(self.arma(windows), data.columns.shape[2], data.lengths, data.gaps)
+
+    def residuals(self, windows: Array, data: Differenced) -> Array:
+        """The differenced errors of the regression, as one column."""
+        return (data.columns[-1] - np.einsum("bc,cbt->bt", self.beta[windows], data.columns[:-1]))[None]
+
+    def describe(self, window: int) -> str:
+        return describe(self.orders[window], self.d[window], self.seasonal_d[window], self.period)
+
+
+def describe(orders: Array, d: int, seasonal_d: int, period: int) -> str:
+    p, q, big_p, big_q, _ = orders
+    seasonal = f"({big_p},{seasonal_d},{big_q})[{period}]" if big_p or seasonal_d or big_q else ""
+    return f"ARIMA({p},{d},{q}){seasonal}"

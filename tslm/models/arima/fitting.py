@@ -1,0 +1,171 @@
+"""Choose and fit each window's model, a batch at a time."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from tslm.arrays import Array, row_dots
+from tslm.contract.status import Failure
+from tslm.contract.training import Training
+from tslm.lstsq.matrix import Matrix
+from tslm.lstsq.reduce import reduce
+from tslm.lstsq.solve import Solution, Triangles, solve
+from tslm.models.arima.estimates import ArimaEstimates, describe
+from tslm.models.arima.likelihood import Likelihood
+from tslm.models.arima.orders import Orders
+from tslm.models.arima.polynomials import Arma
+from tslm.models.arima.search import Search, nearest, penalty
+from tslm.models.arima.series import Differenced, Series, batches_to
+from tslm.models.arima.whitening import Whitener
+from tslm.models.regression.equation import Equation
+from tslm.unit_roots import differences_needed
+
+WORKING_COLUMNS = 16  # that a batch holds beside the design's
+_VANISHED = 1e-9  # of a column's length: what differencing leaves of one that it removes
+
+
+@dataclass(frozen=True)
+class Settings:
+    ic: str
+    stepwise: bool
+    constraint: str
+    trace: bool
+
+
+def fit_arima(
+    plain: Equation, data: Training, orders: Orders, settings: Settings, chosen: ArimaEstimates | None
+) -> ArimaEstimates:
+    """`plain` is the fit with independent errors. With `chosen`, each window keeps its orders."""
+    design = plain.design
+    estimates = ArimaEstimates.blank(orders.sizes, orders.period, len(data), design.width)
+    for batch in batches_to(data, data.windows.last, design.width + WORKING_COLUMNS, data.status.ok):
+        series = Series.read(design, data, data.history(design.memory), batch)
+        ids = series.ids
+        if chosen is None:
+            estimates.d[ids], estimates.seasonal_d[ids] = _differences(series, plain, orders)
+            allowed = orders.allowed(settings.constraint, estimates.d[ids], estimates.seasonal_d[ids], series.lengths)
+        else:
+            estimates.d[ids], estimates.seasonal_d[ids] = chosen.d[ids], chosen.seasonal_d[ids]
+            allowed = np.zeros((len(ids), *(size + 1 for size in orders.sizes), 2), bool)
+            allowed[(np.arange(len(ids)), *chosen.orders[ids].T)] = True
+        fail_too_short(data, series, estimates)
+        reason = "No model with this series' differencing meets `order_constraint`. Loosen it, or fix d and D."
+        data.status.fail(ids[~allowed.any(axis=(1, 2, 3, 4, 5))], Failure.TOO_FEW_ROWS, reason)
+        if (ok := data.status.ok[ids]).any():
+            _fit_batch(estimates, data, series.take(ok), design.intercept, allowed[ok], orders, settings)
+    return estimates
+
+
+def fail_too_short(data: Training, series: Series, estimates: ArimaEstimates) -> None:
+    lost = estimates.d[series.ids] + estimates.period * estimates.seasonal_d[series.ids]
+    short = series.lengths - series.missing.sum(axis=1) <= lost
+    data.status.fail(series.ids[short], Failure.TOO_FEW_ROWS, "The series is too short for its differences.")
+
+
+def _differences(series: Series, plain: Equation, orders: Orders) -> tuple[Array, Array]:
+    """Chosen on the least-squares residuals, with straight lines across their gaps."""
+    residuals = series.y - np.einsum("bc,cbt->bt", plain.estimates.coefficients[series.ids], series.x)
+    if series.missing.any():
+        known = np.flatnonzero(~series.missing)
+        residuals[series.missing] = np.interp(np.flatnonzero(series.missing), known, residuals.flat[known])
+    noise = 1e-11 * np.abs(series.y).max(axis=1)
+    return differences_needed(residuals, series.lengths, orders.period, orders.d, orders.seasonal_d, noise)
+
+
+def _fit_batch(
+    estimates: ArimaEstimates,
+    data: Training,
+    series: Series,
+    intercept: bool,
+    allowed: Array,
+    orders: Orders,
+    settings: Settings,
+) -> None:
+    ids, differenced = series.ids, estimates.differenced(series, intercept)
+    optional = allowed[..., 0].any(axis=(1, 2, 3, 4)) & (differenced.lost > 0)
+    likelihood, kept = _prepared(series, differenced, intercept, optional, orders)
+    predictors = kept[:, int(intercept) :].sum(axis=1)
+    if intercept:
+        allowed[~kept[:, 0], ..., 1] = False  # a predictor, such as trend(), stands for the constant
+    search = _searched(likelihood, allowed, predictors, differenced.lost > 0, orders, settings)
+    chosen, estimates.angles[ids] = search.polished()
+    estimates.orders[ids] = chosen
+    if intercept:
+        kept[:, 0] = chosen[:, 4]
+    solution, log_determinant = regress(estimates.whitener(ids, differenced), differenced, kept)
+    counts = estimates.counts[ids] = differenced.counts
+    estimates.beta[ids], estimates.kept[ids], estimates.roots[ids] = solution.coefficients, solution.kept, solution.root
+    estimates.rss[ids], estimates.log_lik[ids] = solution.rss, log_likelihood(solution.rss, log_determinant, counts)
+    too_few = (counts <= estimates.coefficients[ids]) & chosen[:, :4].any(axis=1)
+    data.status.fail(ids[too_few], Failure.TOO_FEW_ROWS, "The series has too few rows for these orders. Lower them.")
+    if settings.trace:
+        _print_trace(search, estimates, data, ids, settings.ic)
+
+
+def _searched(
+    likelihood: Likelihood, allowed: Array, predictors: Array, differenced: Array, orders: Orders, settings: Settings
+) -> Search:
+    simplest, everyone = nearest(allowed, (0, 0, 0, 0, 1)), np.arange(len(allowed))
+    # A series too short to score a mean is better off with one than without, and one too short for a drift, without.
+    short = likelihood.counts <= simplest.sum(axis=1) + predictors + 2
+    simplest[short & differenced & allowed[(everyone, *simplest[:, :4].T, 0)], 4] = 0
+    search = Search(likelihood, allowed, predictors, settings.ic, simplest)
+    fixed = short | (allowed.sum(axis=(1, 2, 3, 4, 5)) == 1)
+    if fixed.any():
+        search.fixed(everyone[fixed])
+    if settings.stepwise:
+        search.stepwise(everyone[~fixed], orders.start)
+    else:
+        search.exhaustive(everyone[~fixed])
+    return search
+
+
+def _prepared(
+    series: Series, data: Differenced, intercept: bool, optional: Array, orders: Orders
+) -> tuple[Likelihood, Array]:
+    """The likelihood, and the columns that are not redundant. A constant comes first unless it is `optional`."""
+    width, count = series.x.shape[:2]
+    white = Whitener(Arma((np.zeros((count, 0)),) * 4, 1), data.columns.shape[2], data.lengths, data.gaps)
+    columns = white.whiten(data.columns) * white.observed
+    triangles, inside = _triangles(columns), np.arange(series.x.shape[2]) < series.lengths[:, None]
+    before = np.sqrt(np.einsum("cbt,cbt,bt->bc", series.x, series.x, inside))
+    kept = np.linalg.norm(triangles.r, axis=1) > _VANISHED * before
+    last = np.roll(np.arange(width), -int(intercept))  # the order with the constant last
+    reordered = _triangles(np.concatenate([triangles.r.transpose(2, 0, 1)[last], triangles.z[None]]))
+    kept = np.where(optional[:, None], kept, solve(triangles, kept).kept)
+    solution = solve(reordered, kept[:, last])
+    kept[:, last] = solution.kept
+    basis = (solution.root.swapaxes(1, 2) @ data.columns[last].swapaxes(0, 1)).swapaxes(0, 1)
+    size = np.sqrt(row_dots(columns[-1], columns[-1]))[:, None]
+    no_constant = np.zeros((1 - intercept, *columns.shape[1:]))
+    scaled = np.concatenate([basis, no_constant, data.columns[-1:] / np.where(size > 0, size, 1)])
+    return Likelihood(scaled, data.lengths, data.counts, data.gaps, orders.sizes, orders.period), kept
+
+
+def _triangles(columns: Array) -> Triangles:
+    """Of (column, problem, row), with the response last."""
+    return reduce(Matrix.from_blocks([columns[:-1]], columns.shape[1:]), columns[-1])
+
+
+def regress(whitener: Whitener, data: Differenced, kept: Array) -> tuple[Solution, Array]:
+    """Generalised least squares, and the log determinant of the errors' covariance."""
+    return solve(_triangles(whitener.whiten(data.columns) * whitener.observed), kept), whitener.log_determinant()
+
+
+def log_likelihood(rss: Array, log_determinant: Array, counts: Array) -> Array:
+    return -(counts * (np.log(2 * np.pi * rss / counts) + 1) + log_determinant) / 2
+
+
+def _print_trace(search: Search, estimates: ArimaEstimates, data: Training, ids: Array, ic: str) -> None:
+    """Each series' candidates. One that was left early shows the criterion that it had reached."""
+    for series, window in enumerate(ids):
+        lines = [f"Search{data.windows.panel.keys.naming(data.windows.series[window])}, by {ic}:"]
+        chosen = -2 * estimates.log_lik[window] + penalty(ic, estimates.coefficients[window], estimates.counts[window])
+        for number in np.flatnonzero(search.problems.series == series)[1:]:
+            orders, excess = (
+                search.problems.orders[number],
+                search.scores[number] - search.scores[search.current[series]],
+            )
+            name = describe(orders, estimates.d[window], estimates.seasonal_d[window], estimates.period)
+            lines.append(f"  {name + '+c' * orders[4]:<28}{chosen + excess:12.2f}")
+        print(*lines, f"Chosen: {estimates.describe(window)}{'+c' * estimates.orders[window, 4]}", sep="\n")

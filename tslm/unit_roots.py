@@ -1,0 +1,59 @@
+"""How many differences make a series stationary. Series are rows that start together and have their own `lengths`."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from tslm.arrays import Array, row_dots
+from tslm.stl import seasonal_strength
+
+_KPSS_AT_5_PERCENT = 0.463
+_STRONG_SEASON = 0.64
+
+
+def kpss(values: Array, lengths: Array) -> Array:
+    """The statistic for a constant level, with floor(4 (n/100)^¼) lags."""
+    inside = np.arange(values.shape[1]) < lengths[:, None]
+    errors = (values - (values * inside).sum(axis=1, keepdims=True) / lengths[:, None]) * inside
+    lags, variance = np.floor(4 * (lengths / 100) ** 0.25), row_dots(errors, errors)
+    for lag in range(1, min(int(lags.max()) + 1, values.shape[1])):
+        variance += 2 * np.maximum(1 - lag / (lags + 1), 0) * row_dots(errors[:, lag:], errors[:, :-lag])
+    sums = errors.cumsum(axis=1) * inside
+    return row_dots(sums, sums) / (lengths * variance)
+
+
+def differences_needed(
+    values: Array, lengths: Array, period: int, d: Sequence[int], seasonal_d: Sequence[int], noise: Array
+) -> tuple[Array, Array]:
+    """The numbers of plain and of seasonal differences, from the given choices. Below `noise`, a series is flat.
+
+    Each is the choice after the highest that is too few: a series whose differences wander cannot be stationary.
+    """
+    chosen = []
+    for lag, choices in [(period, sorted(seasonal_d)), (1, sorted(d))]:
+        counts = np.full(len(values), choices[0])
+        for tried, following in pairwise(choices):
+            differences = _differenced(values, lengths, lag, np.full(len(values), tried))
+            counts[_needs_another(*differences, lag, noise)] = following
+        values, lengths = _differenced(values, lengths, lag, counts)
+        chosen.append(counts)
+    return chosen[1], chosen[0]
+
+
+def _differenced(values: Array, lengths: Array, lag: int, counts: Array) -> tuple[Array, Array]:
+    for count in range(counts.max()):
+        values = np.where(counts[:, None] > count, np.roll(values, -lag, axis=1) - values, values)
+    return values, np.maximum(lengths - lag * counts, 0)
+
+
+def _needs_another(values: Array, lengths: Array, lag: int, noise: Array) -> Array:
+    inside = np.arange(values.shape[1]) < lengths[:, None]
+    varies = (np.abs(values - values[:, :1]) * inside).max(axis=1) > noise
+    if lag == 1:
+        return varies & (kpss(values, lengths) > _KPSS_AT_5_PERCENT)
+    strong = np.zeros(len(values), bool)
+    for length in np.unique(lengths[varies & (lengths > 2 * lag)]):
+        rows = varies & (lengths == length)
+        strong[rows] = seasonal_strength(values[rows, :length], lag) >= _STRONG_SEASON
+    return strong
