@@ -25,10 +25,12 @@ class Options:
     Attributes:
         progress: Whether a long call shows a progress bar, in a terminal or a notebook.
         progress_delay: The seconds that a call runs before its bar appears.
+        cores: The most processes that a long ARIMA search uses. By default, one for each core.
     """
 
     progress: bool = True
     progress_delay: float = 2.0
+    cores: int | None = None
 
 
 options = Options()

@@ -10,11 +10,12 @@ from tslm.contract.training import Training
 from tslm.lstsq.matrix import Matrix
 from tslm.lstsq.reduce import reduce
 from tslm.lstsq.solve import Solution, Triangles, solve
+from tslm.models.arima.choosing import Candidates, Choice, choose
 from tslm.models.arima.estimates import ArimaEstimates, describe
 from tslm.models.arima.likelihood import Likelihood
 from tslm.models.arima.orders import Orders
 from tslm.models.arima.polynomials import Arma
-from tslm.models.arima.search import Search, nearest, penalty
+from tslm.models.arima.search import penalty
 from tslm.models.arima.series import Differenced, Series, batches_to
 from tslm.models.arima.whitening import Whitener
 from tslm.models.regression.equation import Equation
@@ -87,9 +88,10 @@ def _fit_batch(
     predictors = kept[:, int(intercept) :].sum(axis=1)
     if intercept:
         allowed[~kept[:, 0], ..., 1] = False  # a predictor, such as trend(), stands for the constant
-    search = _searched(likelihood, allowed, predictors, differenced.lost > 0, orders, settings)
-    chosen, estimates.angles[ids] = search.polished()
-    estimates.orders[ids] = chosen
+    start = orders.start if settings.stepwise else None
+    choices = choose(Candidates(likelihood, allowed, predictors, differenced.lost > 0, settings.ic, start))
+    chosen = estimates.orders[ids] = np.array([choice.orders for choice in choices])
+    estimates.angles[ids] = [choice.angles for choice in choices]
     if intercept:
         kept[:, 0] = chosen[:, 4]
     solution, log_determinant = regress(estimates.whitener(ids, differenced), differenced, kept)
@@ -99,25 +101,8 @@ def _fit_batch(
     too_few = (counts <= estimates.coefficients[ids]) & chosen[:, :4].any(axis=1)
     data.status.fail(ids[too_few], Failure.TOO_FEW_ROWS, "The series has too few rows for these orders. Lower them.")
     if settings.trace:
-        _print_trace(search, estimates, data, ids, settings.ic)
-
-
-def _searched(
-    likelihood: Likelihood, allowed: Array, predictors: Array, differenced: Array, orders: Orders, settings: Settings
-) -> Search:
-    simplest, everyone = nearest(allowed, (0, 0, 0, 0, 1)), np.arange(len(allowed))
-    # A series too short to score a mean is better off with one than without, and one too short for a drift, without.
-    short = likelihood.counts <= simplest.sum(axis=1) + predictors + 2
-    simplest[short & differenced & allowed[(everyone, *simplest[:, :4].T, 0)], 4] = 0
-    search = Search(likelihood, allowed, predictors, settings.ic, simplest)
-    fixed = short | (allowed.sum(axis=(1, 2, 3, 4, 5)) == 1)
-    if fixed.any():
-        search.fixed(everyone[fixed])
-    if settings.stepwise:
-        search.stepwise(everyone[~fixed], orders.start)
-    else:
-        search.exhaustive(everyone[~fixed])
-    return search
+        for window, choice in zip(ids, choices):
+            _print_trace(choice, estimates, data, window, settings.ic)
 
 
 def _prepared(
@@ -156,16 +141,11 @@ def log_likelihood(rss: Array, log_determinant: Array, counts: Array) -> Array:
     return -(counts * (np.log(2 * np.pi * rss / counts) + 1) + log_determinant) / 2
 
 
-def _print_trace(search: Search, estimates: ArimaEstimates, data: Training, ids: Array, ic: str) -> None:
-    """Each series' candidates. One that was left early shows the criterion that it had reached."""
-    for series, window in enumerate(ids):
-        lines = [f"Search{data.windows.panel.keys.naming(data.windows.series[window])}, by {ic}:"]
-        chosen = -2 * estimates.log_lik[window] + penalty(ic, estimates.coefficients[window], estimates.counts[window])
-        for number in np.flatnonzero(search.problems.series == series)[1:]:
-            orders, excess = (
-                search.problems.orders[number],
-                search.scores[number] - search.scores[search.current[series]],
-            )
-            name = describe(orders, estimates.d[window], estimates.seasonal_d[window], estimates.period)
-            lines.append(f"  {name + '+c' * orders[4]:<28}{chosen + excess:12.2f}")
-        print(*lines, f"Chosen: {estimates.describe(window)}{'+c' * estimates.orders[window, 4]}", sep="\n")
+def _print_trace(choice: Choice, estimates: ArimaEstimates, data: Training, window: int, ic: str) -> None:
+    """A series' candidates. One that was left early shows the criterion that it had reached, with its roots' cost."""
+    print(f"Search{data.windows.panel.keys.naming(data.windows.series[window])}, by {ic}:")
+    chosen = -2 * estimates.log_lik[window] + penalty(ic, estimates.coefficients[window], estimates.counts[window])
+    for orders, excess in zip(choice.tried, choice.excesses):
+        name = describe(orders, estimates.d[window], estimates.seasonal_d[window], estimates.period)
+        print(f"  {name + '+c' * orders[4]:<28}{chosen + excess:12.2f}")
+    print(f"Chosen: {estimates.describe(window)}{'+c' * choice.orders[4]}")

@@ -62,6 +62,12 @@ class Likelihood:
     sizes: tuple[int, ...]  # how many angles each factor has room for
     period: int
 
+    def take(self, series: Array) -> "Likelihood":
+        gaps = None if self.gaps is None else self.gaps.take(series)
+        return Likelihood(
+            self.columns[:, series], self.lengths[series], self.counts[series], gaps, self.sizes, self.period
+        )
+
     def arma(self, angles: Array) -> Arma:
         return Arma.from_angles(angles, self.sizes, self.period)
 
