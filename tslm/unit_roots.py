@@ -9,6 +9,7 @@ from tslm.arrays import Array, row_dots
 from tslm.stl import seasonal_strength
 
 _KPSS_AT_5_PERCENT = 0.463
+_KPSS_ROWS = 10  # with fewer it passes a straight line, and rejects only zigzags
 _STRONG_SEASON = 0.64
 
 
@@ -51,7 +52,7 @@ def _needs_another(values: Array, lengths: Array, lag: int, noise: Array) -> Arr
     inside = np.arange(values.shape[1]) < lengths[:, None]
     varies = (np.abs(values - values[:, :1]) * inside).max(axis=1) > noise
     if lag == 1:
-        return varies & (kpss(values, lengths) > _KPSS_AT_5_PERCENT)
+        return varies & (lengths >= _KPSS_ROWS) & (kpss(values, lengths) > _KPSS_AT_5_PERCENT)
     strong = np.zeros(len(values), bool)
     for length in np.unique(lengths[varies & (lengths > 2 * lag)]):
         rows = varies & (lengths == length)

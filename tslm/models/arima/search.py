@@ -12,6 +12,7 @@ from tslm.models.arima.optimiser import minimise
 from tslm.models.arima.polynomials import with_common_root
 
 _NEAREST_ROOT = 1.01
+_NEAR_ROOT_COST = 60  # and one for each row: such a model must leave under 1/e of the others' variance
 _MOST_ROUNDS = 100
 _COMMON_ROOTS = (0.8, -0.8)
 _RANKING, _POLISHING = (0.01, 30), (1e-6, 200)  # the gain in −2 log L at which to stop, and the most steps
@@ -48,7 +49,7 @@ class Search:
         count = len(allowed)
         self.numbers = np.full(allowed.shape, -1, np.int32)
         self.problems, self.current = Problems(np.arange(count), simplest), np.arange(count)
-        self.scores = np.full(count, np.inf)  # infinite also for a model with a root near the unit circle
+        self.scores = np.full(count, np.inf)
         self.angles = np.zeros((count, sum(likelihood.sizes)))
 
     def stepwise(self, series: Array, start: tuple[int, ...]) -> None:
@@ -135,7 +136,9 @@ class Search:
         penalties, known = self._penalties(problems), self.problems
         targets = self.scores[self.current[problems.series]] - penalties
         angles, values = minimise(self.likelihood, problems, starts, *_RANKING, targets)
-        scores = np.where(self.likelihood.arma(angles).roots_beyond(_NEAREST_ROOT), values + penalties, np.inf)
+        # To bar roots near the unit circle outright would strand a very smooth series at white noise.
+        near = ~self.likelihood.arma(angles).roots_beyond(_NEAREST_ROOT)
+        scores = values + penalties + near * (_NEAR_ROOT_COST + self.likelihood.counts[problems.series])
         self.problems = Problems(np.append(known.series, problems.series), np.vstack([known.orders, problems.orders]))
         self.scores, self.angles = np.append(self.scores, scores), np.vstack([self.angles, angles])
 

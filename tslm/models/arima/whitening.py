@@ -30,6 +30,8 @@ class Whitener:
 
     def whiten(self, values: Array) -> Array:
         """Differenced values of (column, problem, step) as independent errors of equal variance."""
+        if not len(values):
+            return values
         filtered = self.filtered(values)
         return solve_band(self.factor, filtered if self.filler is None else self.filler.filled(filtered))
 
