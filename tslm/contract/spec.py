@@ -36,6 +36,10 @@ class Spec(ABC):
         """As `train`, keeping what was chosen for each window."""
         return self.train(data)
 
+    def with_correlated_errors(self, response: str) -> str | None:
+        """The call for this model with autocorrelated errors, if it assumes none. `response` is its column."""
+        return None
+
     def levels(self, data: Training) -> Mapping[str, Factor]:
         """The levels that these data have of each categorical expression, for all partitions to agree on."""
         return {}

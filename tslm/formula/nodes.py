@@ -138,6 +138,11 @@ class Formula:
     def names(self) -> frozenset[str]:
         return self.response.names | (self.predictors.names if self.predictors else frozenset())
 
+    def summands(self) -> list[tuple[str, Node]]:
+        """What the right side adds and takes away, with the signs."""
+        right = None if self.predictors is None else bare(self.predictors)
+        return list(zip(right.signs, right.operands)) if isinstance(right, Sum) else [("+", right)] if right else []
+
     def error(self, message: str, node: Node) -> FormulaError:
         return FormulaError(message).at(self.text, node.span)
 

@@ -5,7 +5,10 @@ from typing import Any
 
 from tslm.contract.envelope import Envelope
 from tslm.data.keys import Keys
+from tslm.tables.diagnostics import ljung_box
 from tslm.tables.summaries import coefficients
+
+_PLAINLY = 0.001  # the Ljung-Box p-value under which the report speaks of autocorrelation
 
 
 class Report(str):
@@ -30,4 +33,17 @@ def report(envelope: Envelope, keys: Keys, vcov: str, lag: Any) -> Report:
         return Report("\n".join([*lines, f"Not fitted: {envelope.data.status.reasons[0]}"]))
     first, last = calendar.label(windows.first[0]), calendar.label(windows.last[0])
     lines.append(f"Time step: {calendar.describe()}, from {first} to {last}")
-    return Report("\n".join([*lines, "", *estimated.model.summary(estimated.data, table)]))
+    return Report("\n".join([*lines, "", *estimated.model.summary(estimated.data, table), *_advice(estimated)]))
+
+
+def _advice(envelope: Envelope) -> list[str]:
+    call = envelope.spec.with_correlated_errors(envelope.data.response.name)
+    if call is None or envelope.data.calendar.irregular:
+        return []
+    if not ljung_box(envelope, None, None).columns["lb_pvalue"][0] < _PLAINLY:  # also if it is NaN
+        return []
+    return [
+        "",
+        "The residuals are autocorrelated, so these p-values and the forecast intervals are likely to be "
+        f"too confident. {call} allows for that.",
+    ]

@@ -19,7 +19,7 @@ from tslm.design.expressions import Constant
 from tslm.design.measure import measure
 from tslm.errors import FormulaError, TSLMError
 from tslm.formula.algebra import expand
-from tslm.formula.nodes import Call, Formula, Node, Number, Sum, bare
+from tslm.formula.nodes import Call, Formula, Node, Number, Sum
 from tslm.terms.registry import FormulaFunction
 from tslm.terms.values import count, several
 
@@ -68,10 +68,8 @@ class Specials:
 
     @classmethod
     def of(cls, formula: Formula) -> "Specials":
-        right = None if formula.predictors is None else bare(formula.predictors)
-        signed = list(zip(right.signs, right.operands)) if isinstance(right, Sum) else [("+", right)] if right else []
         calls, rest = dict[str, Call](), list[tuple[str, Node]]()
-        for sign, node in signed:
+        for sign, node in formula.summands():
             if isinstance(node, Call) and node.name in _SPECIALS and node.name not in calls and sign == "+":
                 calls[node.name] = node
             else:

@@ -68,6 +68,9 @@ class ARIMA(RegressionSpec):
     def regression(self, data: Training) -> Formula:
         return self._specials.regression
 
+    def with_correlated_errors(self, response: str) -> None:
+        return None
+
     def train(self, data: Training) -> Model:
         return self._fitted(data, None)
 

@@ -38,8 +38,20 @@ class RegressionSpec(FormulaSpec):
     def train(self, data: Training) -> Model:
         return Regression(self.equation(data))
 
+    def with_correlated_errors(self, response: str) -> str | None:
+        # ARIMA takes the response's past through its errors.
+        kept = [(sign, node) for sign, node in self.formula.summands() if response not in node.names]
+        right = " ".join(f"{sign} {deparse(node)}" for sign, node in kept).removeprefix("+ ")
+        formula = deparse(self.formula.response) + f" ~ {right}" * bool(kept)
+        return f"ARIMA({_quoted(formula)}{', env=...' * bool(self.env)})"
+
     def levels(self, data: Training) -> Mapping[str, Factor]:
         return self.design(data).levels
+
+
+def _quoted(text: str) -> str:
+    """As Python source."""
+    return repr(text) if '"' in text or "\\" in text else f'"{text}"'
 
 
 class TSLM(RegressionSpec):
