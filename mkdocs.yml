@@ -6,6 +6,7 @@ nav:
   - Formulas: formulas.md
   - Your own data: data.md
   - Choosing and judging: judging.md
+  - ARIMA errors: arima.md
   - A retail job: retail.md
   - The statistics: statistics.md
   - Porting from R: porting.md
