@@ -7,20 +7,26 @@ import warnings
 from importlib.metadata import version
 
 import tslm
-from benchmarks import cluster, main_jobs, searches, wide
+from benchmarks import arima, cluster, main_jobs, searches, wide
 from benchmarks.jobs import JOBS
 from benchmarks.peers import PEERS
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
-    parser.add_argument("parts", nargs="*", help="speed (the default), searches, import, memory, wide, cluster or all")
+    parser.add_argument(
+        "parts",
+        nargs="*",
+        help="speed (the default), searches, arima, arima-growth, import, memory, wide, cluster or all",
+    )
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
     chosen = parser.parse_args()
     parts = {
         "speed": lambda: main_jobs.speed(chosen.jobs, chosen.peers),
         "searches": searches.searches,
+        "arima": arima.arima,
+        "arima-growth": arima.arima_growth,
         "import": main_jobs.importing,
         "memory": lambda: main_jobs.memory(chosen.jobs),
         "wide": wide.wide,

@@ -2,7 +2,7 @@
 suppressPackageStartupMessages(library(fpp3))
 arguments <- commandArgs(TRUE)
 task <- arguments[1]
-formula <- as.formula(arguments[4])
+formula <- str2lang(arguments[4])
 h <- as.integer(arguments[5])
 keys <- arguments[-(1:5)]
 
@@ -10,17 +10,22 @@ read <- function(name) {
   path <- file.path(arguments[2], paste0(name, ".csv"))
   if (!file.exists(path)) return(NULL)
   as_time <- switch(arguments[3], QS = yearquarter, MS = yearmonth, identity)
-  read.csv(path) |> mutate(time = as_time(as.Date(time)))
+  read.csv(path) |> mutate(time = if (arguments[3] == "30min") ymd_hms(time) else as_time(as.Date(time)))
 }
 indexed <- function(rows) as_tsibble(rows, index = time, key = all_of(keys))
 data <- read("data")
 future <- read("future")
 
+intervals <- function(rows, spec) {
+  fit <- model(indexed(rows), spec)
+  hilo(if (is.null(future)) forecast(fit, h = h) else forecast(fit, indexed(future)), 95)
+}
+
 run <- switch(task,
-  forecast = function() {
-    fit <- model(indexed(data), TSLM(!!formula))
-    ahead <- if (is.null(future)) forecast(fit, h = h) else forecast(fit, indexed(future))
-    hilo(ahead, 95)
+  forecast = function() intervals(data, TSLM(!!formula)),
+  arima = function() {
+    each <- group_split(data, !!!syms(keys))
+    parallel::mclapply(each, intervals, ARIMA(!!formula), mc.cores = parallel::detectCores())
   },
   backtest = function() {
     whole <- indexed(data)
@@ -33,10 +38,11 @@ run <- switch(task,
   })
 
 times <- c()
-while (length(times) < 2 || sum(times) < 2) {
+while (sum(times) < 2 || (length(times) < 2 && sum(times) < 60)) {
   start <- Sys.time()
   result <- suppressWarnings(run())
   times <- c(times, as.numeric(Sys.time() - start, units = "secs"))
 }
-checked <- switch(task, forecast = median(result$y), backtest = result$RMSE, fits = result$AICc)
+checked <- switch(task, forecast = median(result$y), backtest = result$RMSE, fits = result$AICc,
+                  arima = median(result[[1]]$y))
 cat(min(times), format(checked, digits = 15))

@@ -23,9 +23,10 @@ class Job:
     fourier: list[tuple[int, int]] = field(default_factory=list)
     predictors: list[str] = field(default_factory=list)
     log: bool = False
+    model: Callable = tslm.TSLM
 
     def run(self) -> pd.DataFrame:
-        fit = tslm.model(self.data, tslm.TSLM(self.formula), index="time", key=self.keys)
+        fit = tslm.model(self.data, self.model(self.formula), index="time", key=self.keys)
         return (fit.forecast(h=self.h) if self.future is None else fit.forecast(self.future)).hilo(95)
 
     @property

@@ -6,7 +6,7 @@ import pandas as pd
 import tslm
 from benchmarks.jobs import grid, retail
 from benchmarks.peers import run_r
-from benchmarks.timing import best_time, header, row, seconds
+from benchmarks.timing import against, best_time, header, row, seconds
 
 
 def _random(series: int, predictors: int) -> tuple[pd.DataFrame, str]:
@@ -18,7 +18,7 @@ def _random(series: int, predictors: int) -> tuple[pd.DataFrame, str]:
 
 
 def _show(title: str, own: float, other: float | None, note: str = "") -> None:
-    row(title, seconds(own), "" if other is None else f"{seconds(other)}{note} ({float(f'{other / own:.2g}'):,.0f}×)")
+    row(title, seconds(own), against(own, other, note))
 
 
 def searches() -> None:

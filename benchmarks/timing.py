@@ -41,6 +41,11 @@ def seconds(value: float) -> str:
     return f"{value * 1e3:.3g} ms" if value < 0.9995 else f"{value:.3g} s" if value < 999.5 else f"{value:,.0f} s"
 
 
+def against(own: float, other: float | None, note: str = "") -> str:
+    """A peer's time, and how many times faster tslm is."""
+    return "" if other is None else f"{seconds(other)}{note} ({float(f'{other / own:.2g}'):,.0f}×)"
+
+
 def row(*cells: object) -> None:
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
 
