@@ -13,6 +13,7 @@ from tslm.models.arima.polynomials import with_common_root
 
 _NEAREST_ROOT = 1.01
 _NEAR_ROOT_COST = 60  # and one for each row: such a model must leave under 1/e of the others' variance
+_CLEARLY_BETTER = 2.0
 _MOST_ROUNDS = 100
 _COMMON_ROOTS = (0.8, -0.8)
 _RANKING, _POLISHING = (0.01, 30), (1e-6, 200)  # the gain in −2 log L at which to stop, and the most steps
@@ -65,7 +66,7 @@ class Search:
             if len(series):
                 self._try(wanted)
             elif not len(series := self._move_to_the_best()):
-                series, unchecked = self._escape(unchecked), unchecked[:0]
+                series, unchecked = np.union1d(self._leap(unchecked), self._escape(unchecked)), unchecked[:0]
                 if not len(series):
                     break
         self._move_to_the_best()
@@ -88,13 +89,28 @@ class Search:
         problems = self.problems.take(self.current)
         return problems.orders, minimise(self.likelihood, problems, self.angles[self.current], *_POLISHING)[0]
 
+    def _leap(self, series: Array) -> Array:
+        """Try models of another kind, which steps reach only through worse ones. Returns who moved."""
+        p, q, big_p, big_q, constant = self.problems.orders[self.current[series]].T
+        leaps = [(p, q, big_q, big_p), (q, p, big_p, big_q), (3, 0, big_p, big_q), (0, 3, big_p, big_q)]
+        orders = np.vstack([np.column_stack(np.broadcast_arrays(*each, constant)) for each in leaps])
+        problems = self._allowed(Problems(np.tile(series, len(leaps)), orders))
+        known = len(self.scores)
+        self._try(problems.take(self.numbers[(problems.series, *problems.orders.T)] < 0))
+        # A near tie stays with the model that the steps found, which is the one that R prints.
+        scores, own = self.scores[known:], self.scores[self.current[self.problems.series[known:]]]
+        scores[(scores < own) & (scores > own - _CLEARLY_BETTER)] += _CLEARLY_BETTER
+        return self._move_to_the_best()
+
+    def _allowed(self, problems: Problems) -> Problems:
+        problems = problems.take(np.min(problems.orders < self.allowed.shape[1:], axis=1))
+        return problems.take(self.allowed[(problems.series, *problems.orders.T)])
+
     def _escape(self, series: Array) -> Array:
         """Try AR and MA roots that nearly cancel, a kind of maximum that small steps do not find. Returns who moved."""
         sizes, own = self.likelihood.sizes, self.problems.orders[self.current[series]]
         orders, series = np.vstack([own, own + np.array([1, 1, 0, 0, 0])]), np.tile(series, 2)
-        inside = np.min(orders < self.allowed.shape[1:], axis=1) & (orders[:, :2].min(axis=1) > 0)
-        problems = Problems(series, orders).take(inside)
-        problems = problems.take(self.allowed[(problems.series, *problems.orders.T)])
+        problems = self._allowed(Problems(series, orders).take(orders[:, :2].min(axis=1) > 0))
         smaller = self.angles[self.current[problems.series]] * free_angles(problems.orders - (1, 1, 0, 0, 0), sizes)
         starts = np.vstack([with_common_root(smaller, sizes, root) for root in _COMMON_ROOTS])
         self._fit(problems.take(np.tile(np.arange(len(problems)), len(_COMMON_ROOTS))), starts)
