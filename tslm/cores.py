@@ -29,7 +29,8 @@ def on_cores(function: Callable[[Task], Result], tasks: Sequence[Task], cores: i
         return [function(task) for task in progress(tasks)]
     import joblib
 
-    workers = joblib.Parallel(cores, return_as="generator", max_nbytes=None)
+    with joblib.parallel_config("loky", inner_max_num_threads=1):
+        workers = joblib.Parallel(cores, return_as="generator", max_nbytes=None)
     results = workers(joblib.delayed(_quietly)(function, task) for task in tasks)
     return [result for result, _task in zip(results, progress(tasks), strict=True)]
 

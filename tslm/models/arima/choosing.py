@@ -1,5 +1,8 @@
-"""A batch's search from start to end, shared among the cores when it is long. Workers need not import pandas."""
+"""The search from start to end, shared among the cores when it is long. Workers need not import pandas."""
 
+import itertools
+import math
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -12,6 +15,7 @@ from tslm.models.arima.search import Search, nearest
 _STEPWISE_CANDIDATES = 30  # about how many a stepwise search tries
 _WORK_A_CORE = 100_000  # rows times candidates: about a second, which repays starting a process
 _WORK_A_TASK = 600_000
+_TASKS_A_CORE = 2  # so that the cores finish at about the same time
 
 
 @dataclass(frozen=True)
@@ -37,19 +41,28 @@ class Candidates:
     def counts(self) -> Array:
         return self.allowed.sum(axis=(1, 2, 3, 4, 5))
 
+    @property
+    def work(self) -> int:
+        tries = self.counts if self.start is None else np.minimum(self.counts, _STEPWISE_CANDIDATES)
+        return int(tries @ self.likelihood.lengths)
+
+    def split(self, parts: int) -> list["Candidates"]:
+        count = len(self.allowed)
+        return [self.take(series) for series in np.array_split(np.arange(count), min(parts, count))]
+
     def take(self, series: Array) -> "Candidates":
         arrays = {name: getattr(self, name)[series] for name in ("allowed", "predictors", "differenced")}
         return replace(self, likelihood=self.likelihood.take(series), **arrays)
 
 
-def choose(candidates: Candidates) -> list[Choice]:
-    """For each series."""
-    tries = candidates.counts if candidates.start is None else np.minimum(candidates.counts, _STEPWISE_CANDIDATES)
-    count, work = len(tries), int(tries @ candidates.likelihood.lengths)
-    useful = min(work // _WORK_A_CORE, count)
+def choose(batches: Sequence[Candidates]) -> Iterator[Choice]:
+    """For each series of each batch, in order."""
+    work = sum(batch.work for batch in batches)
+    useful = min(work // _WORK_A_CORE, sum(len(batch.allowed) for batch in batches))
     cores = min(available_cores(), useful) if useful > 1 else 1
-    parts = np.array_split(np.arange(count), min(cores * (1 + work // (cores * _WORK_A_TASK)), count))
-    return [choice for each in on_cores(_choices, [candidates.take(part) for part in parts], cores) for choice in each]
+    size = _WORK_A_TASK if cores == 1 else min(work / (_TASKS_A_CORE * cores), _WORK_A_TASK)
+    tasks = [part for batch in batches for part in batch.split(math.ceil(batch.work / size))]
+    return itertools.chain.from_iterable(on_cores(_choices, tasks, cores))
 
 
 def _choices(candidates: Candidates) -> list[Choice]:

@@ -1,5 +1,6 @@
 """Choose and fit each window's model, a batch at a time."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -22,6 +23,7 @@ from tslm.models.regression.equation import Equation
 from tslm.unit_roots import differences_needed
 
 WORKING_COLUMNS = 16  # that a batch holds beside the design's
+_NUMBERS_PENDING = 2**19  # small batches wait for each other up to here, to keep many cores busy
 _VANISHED = 1e-9  # of a column's length: what differencing leaves of one that it removes
 
 
@@ -33,12 +35,23 @@ class Settings:
     trace: bool
 
 
+@dataclass(frozen=True)
+class _Pending:
+    """A batch whose differences are settled, and whose orders are not."""
+
+    ids: Array
+    differenced: Differenced
+    kept: Array  # the columns that are not redundant
+    candidates: Candidates
+
+
 def fit_arima(
     plain: Equation, data: Training, orders: Orders, settings: Settings, chosen: ArimaEstimates | None
 ) -> ArimaEstimates:
     """`plain` is the fit with independent errors. With `chosen`, each window keeps its orders."""
     design = plain.design
     estimates = ArimaEstimates.blank(orders.sizes, orders.period, len(data), design.width)
+    pending: list[_Pending] = []
     for batch in batches_to(data, data.windows.last, design.width + WORKING_COLUMNS, data.status.ok):
         series = Series.read(design, data, data.history(design.memory), batch)
         ids = series.ids
@@ -53,7 +66,11 @@ def fit_arima(
         reason = "No model with this series' differencing meets `order_constraint`. Loosen it, or fix d and D."
         data.status.fail(ids[~allowed.any(axis=(1, 2, 3, 4, 5))], Failure.TOO_FEW_ROWS, reason)
         if (ok := data.status.ok[ids]).any():
-            _fit_batch(estimates, data, series.take(ok), design.intercept, allowed[ok], orders, settings)
+            pending.append(_pending(estimates, series.take(ok), design.intercept, allowed[ok], orders, settings))
+        if sum(each.differenced.columns.size for each in pending) >= _NUMBERS_PENDING:
+            _finish(pending, estimates, data, design.intercept, settings)
+            pending = []
+    _finish(pending, estimates, data, design.intercept, settings)
     return estimates
 
 
@@ -73,23 +90,36 @@ def _differences(series: Series, plain: Equation, orders: Orders) -> tuple[Array
     return differences_needed(residuals, series.lengths, orders.period, orders.d, orders.seasonal_d, noise)
 
 
-def _fit_batch(
-    estimates: ArimaEstimates,
-    data: Training,
-    series: Series,
-    intercept: bool,
-    allowed: Array,
-    orders: Orders,
-    settings: Settings,
-) -> None:
-    ids, differenced = series.ids, estimates.differenced(series, intercept)
+def _pending(
+    estimates: ArimaEstimates, series: Series, intercept: bool, allowed: Array, orders: Orders, settings: Settings
+) -> _Pending:
+    differenced = estimates.differenced(series, intercept)
     optional = allowed[..., 0].any(axis=(1, 2, 3, 4)) & (differenced.lost > 0)
     likelihood, kept = _prepared(series, differenced, intercept, optional, orders)
     predictors = kept[:, int(intercept) :].sum(axis=1)
     if intercept:
         allowed[~kept[:, 0], ..., 1] = False  # a predictor, such as trend(), stands for the constant
     start = orders.start if settings.stepwise else None
-    choices = choose(Candidates(likelihood, allowed, predictors, differenced.lost > 0, settings.ic, start))
+    candidates = Candidates(likelihood, allowed, predictors, differenced.lost > 0, settings.ic, start)
+    return _Pending(series.ids, differenced, kept, candidates)
+
+
+def _finish(
+    pending: list[_Pending], estimates: ArimaEstimates, data: Training, intercept: bool, settings: Settings
+) -> None:
+    in_order = choose([batch.candidates for batch in pending])
+    for batch in pending:
+        choices = list(itertools.islice(in_order, len(batch.ids)))
+        _estimate(batch, choices, estimates, data, intercept)
+        if settings.trace:
+            for window, choice in zip(batch.ids, choices):
+                _print_trace(choice, estimates, data, window, settings.ic)
+
+
+def _estimate(
+    batch: _Pending, choices: list[Choice], estimates: ArimaEstimates, data: Training, intercept: bool
+) -> None:
+    ids, differenced, kept = batch.ids, batch.differenced, batch.kept
     chosen = estimates.orders[ids] = np.array([choice.orders for choice in choices])
     estimates.angles[ids] = [choice.angles for choice in choices]
     if intercept:
@@ -100,9 +130,6 @@ def _fit_batch(
     estimates.rss[ids], estimates.log_lik[ids] = solution.rss, log_likelihood(solution.rss, log_determinant, counts)
     too_few = (counts <= estimates.coefficients[ids]) & chosen[:, :4].any(axis=1)
     data.status.fail(ids[too_few], Failure.TOO_FEW_ROWS, "The series has too few rows for these orders. Lower them.")
-    if settings.trace:
-        for window, choice in zip(ids, choices):
-            _print_trace(choice, estimates, data, window, settings.ic)
 
 
 def _prepared(
@@ -142,7 +169,7 @@ def log_likelihood(rss: Array, log_determinant: Array, counts: Array) -> Array:
 
 
 def _print_trace(choice: Choice, estimates: ArimaEstimates, data: Training, window: int, ic: str) -> None:
-    """A series' candidates. One that was left early shows the criterion that it had reached, with its roots' cost."""
+    """A series' candidates. One that was left early shows the criterion that it had reached, with any handicap."""
     print(f"Search{data.windows.panel.keys.naming(data.windows.series[window])}, by {ic}:")
     chosen = -2 * estimates.log_lik[window] + penalty(ic, estimates.coefficients[window], estimates.counts[window])
     for orders, excess in zip(choice.tried, choice.excesses):
