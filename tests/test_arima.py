@@ -39,6 +39,12 @@ def test_the_tests_for_differences_agree_with_feasts():
     close(seasonal_strength(values, 4), 0.958872228, 1e-6)
 
 
+def test_no_more_than_two_differences_are_chosen():
+    steps = np.arange(120)
+    data = monthly(120).assign(y=lambda rows: rows["z"] + (steps / 10) ** 4 + 9000 * np.sin(steps * np.pi / 6))
+    assert re.match(r"ARIMA\(\d,1,\d\)\(\d,1,\d\)", chosen(ARIMA("y").fit(data))[0])
+
+
 def test_the_rows_lost_to_differencing_have_no_residuals():
     residuals = ARIMA("Beer ~ pdq(0,1,1) + PDQ(0,1,1)").fit(beer()).residuals()[".resid"]
     assert residuals.isna().tolist() == [True] * 5 + [False] * 69

@@ -10,6 +10,7 @@ from tslm.stl import seasonal_strength
 
 _KPSS_AT_5_PERCENT = 0.463
 _KPSS_ROWS = 10  # with fewer it passes a straight line, and rejects only zigzags
+_MOST_DIFFERENCES = 2  # of both kinds together, unless the choices start higher
 _STRONG_SEASON = 0.64
 
 
@@ -31,14 +32,15 @@ def differences_needed(
 
     Each is the choice after the highest that is too few: a series whose differences wander cannot be stationary.
     """
-    chosen = []
+    chosen, room = [], np.full(len(values), _MOST_DIFFERENCES)
     for lag, choices in [(period, sorted(seasonal_d)), (1, sorted(d))]:
         counts = np.full(len(values), choices[0])
         for tried, following in pairwise(choices):
             differences = _differenced(values, lengths, lag, np.full(len(values), tried))
-            counts[_needs_another(*differences, lag, noise)] = following
+            counts[_needs_another(*differences, lag, noise) & (following <= room)] = following
         values, lengths = _differenced(values, lengths, lag, counts)
         chosen.append(counts)
+        room -= counts
     return chosen[1], chosen[0]
 
 
