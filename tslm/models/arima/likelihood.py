@@ -116,8 +116,10 @@ class Likelihood:
         nudged[np.arange(len(rows)), slots[rows, positions]] += _NUDGE
         residuals = columns[-1] - np.einsum("bc,cbt->bt", beta[..., 0], columns[:-1])
         slopes = np.zeros((len(part), positions.max() + 1, errors.shape[1]))
-        moved = self._scaled_innovations(series[rows], nudged, residuals[None, rows])[0]
-        slopes[rows, positions] = np.where(np.isfinite(moved), (moved - errors[rows]) / _NUDGE, 0)
+        for some in slices(len(rows), _NUMBERS // errors.shape[1]):
+            own = rows[some]
+            moved = self._scaled_innovations(series[own], nudged[some], residuals[None, own])[0]
+            slopes[own, positions[some]] = np.where(np.isfinite(moved), (moved - errors[own]) / _NUDGE, 0)
         along, weight, used = slopes @ x.swapaxes(1, 2), (2 * counts / squares)[:, None], slopes.shape[1]
         surface.gradients[part, :used] = weight * (slopes @ errors[..., None])[..., 0]
         curvatures = slopes @ slopes.swapaxes(1, 2) - along @ inverse @ along.swapaxes(1, 2)
