@@ -33,6 +33,11 @@ def test_the_report_is_the_books():
     ]
 
 
+def test_a_printed_fit_shows_each_series_model():
+    fit = ARIMA("Trips").fit(tasmania())
+    assert re.findall("<(.+)>", repr(fit)) == chosen(fit)
+
+
 def test_the_tests_for_differences_agree_with_feasts():
     values = beer()["Beer"].to_numpy(float)[None]
     close(kpss(values, np.array([74])), 1.261446865, 1e-6)

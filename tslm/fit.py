@@ -41,6 +41,9 @@ def fit_frame(frame: Frame, specs: Mapping[str, Spec], schema: Schema | None = N
     return Fit(keys, envelopes)
 
 
+_PRINTED_ROWS = 10
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Fit:
     """Fitted models. Its tables start with the keys and `.model`, and run by series, then model, then time or term.
@@ -237,10 +240,10 @@ class Fit:
         return plot_fitted(self._keys, self._envelopes, against, title, ax)
 
     def __repr__(self) -> str:
-        return f"{self._heading()}\n{self._overview().to_string(index=False, max_rows=10)}"
+        return f"{self._heading()}\n{self._overview().to_string(index=False, max_rows=_PRINTED_ROWS)}"
 
     def _repr_html_(self) -> str:
-        return f"<p>{html.escape(self._heading())}</p>{self._overview().to_html(index=False, max_rows=10)}"
+        return f"<p>{html.escape(self._heading())}</p>{self._overview().to_html(index=False, max_rows=_PRINTED_ROWS)}"
 
     def _only(self, envelopes: Sequence[Envelope], key_rows: Array) -> "Fit":
         if len(key_rows) == self._keys.size:
@@ -258,7 +261,10 @@ class Fit:
         columns = [pd.Series(values, name=name) for name, values in self._keys.columns.items()]
         for each in self._envelopes:
             cells = np.full(self._keys.size, "", object)
-            cells[each.key_rows] = np.array(["failed", f"<{each.spec.kind}>"], object)[each.ok.astype(int)]
+            cells[each.key_rows] = np.where(each.ok, "", "failed")
+            printed = np.minimum(each.key_rows, self._keys.size - 1 - each.key_rows) < _PRINTED_ROWS
+            for window in np.flatnonzero(printed & each.ok).tolist():
+                cells[each.key_rows[window]] = f"<{each.model.chosen(window) or each.spec.kind}>"
             columns.append(pd.Series(cells, name=each.name))
         return pd.concat(columns, axis=1)
 

@@ -107,6 +107,10 @@ class Model(ABC):
         """What `report()` calls a model with one window, if not by its spec's kind."""
         return None
 
+    def chosen(self, window: int) -> str | None:
+        """The model that was chosen for a window, for a printed fit to show in place of the spec's kind."""
+        return None
+
     def criterion(self, data: Training, name: str) -> Criterion | None:
         """One of `CRITERIA`, if the model has it."""
         return None

@@ -99,7 +99,7 @@ class Arima(LinearModel):
 
     def measures(self, data: Training) -> dict[str, Array]:
         estimates = self.estimates
-        measures = {".spec": np.array([self._spec(window) for window in range(len(data))], object)}
+        measures = {".spec": np.array([self.chosen(window) for window in range(len(data))], object)}
         measures |= {"sigma2": estimates.sigma2, "log_lik": estimates.log_lik}
         measures |= {name: self._criterion(name) for name in ("AIC", "AICc", "BIC")}
         arma = estimates.arma(slice(None))
@@ -117,7 +117,14 @@ class Arima(LinearModel):
         return Criterion(self._criterion(name), basis)
 
     def title(self) -> str | None:
-        return self._spec(0) if self.estimates.counts[0] > 0 else None
+        return self.chosen(0) if self.estimates.counts[0] > 0 else None
+
+    def chosen(self, window: int) -> str:
+        estimates = self.estimates
+        if self.regression.equation.design.terms:
+            return f"LM w/ {estimates.describe(window)} errors"
+        constant = ("mean", "drift", "poly")[min(estimates.d[window] + estimates.seasonal_d[window], 2)]
+        return estimates.describe(window) + f" w/ {constant}" * estimates.orders[window, 4]
 
     def summary(self, data: Training, coefficients: Coefficients) -> list[str]:
         assert coefficients.shown is not None
@@ -161,13 +168,6 @@ class Arima(LinearModel):
 
     def _criterion(self, name: str) -> Array:
         return -2 * self.estimates.log_lik + penalty(name.lower(), self.estimates.coefficients, self.estimates.counts)
-
-    def _spec(self, window: int) -> str:
-        estimates = self.estimates
-        if self.regression.equation.design.terms:
-            return f"LM w/ {estimates.describe(window)} errors"
-        constant = ("mean", "drift", "poly")[min(estimates.d[window] + estimates.seasonal_d[window], 2)]
-        return estimates.describe(window) + f" w/ {constant}" * estimates.orders[window, 4]
 
 
 def _roots(polynomials: Array) -> Array:
