@@ -97,7 +97,7 @@ def arima_growth() -> None:
     header("Job", "Time", "Time at 10× the size", "Peak memory")
     long = "y ~ fourier(365.25, K = 18) + PDQ(0, 0, 0)"
     for title, small, large in [
-        ("5,000 series of 120 days", _simulated(500, 120, "y"), _simulated(5000, 120, "y")),
+        ("1,000 series of 120 days", _simulated(100, 120, "y"), _simulated(1000, 120, "y")),
         ("1 series of 50,000 days, 18 Fourier pairs", _simulated(1, 5000, long), _simulated(1, 50_000, long)),
     ]:
         before, after = best_time(small.run)[0], best_time(large.run)[0]
