@@ -207,6 +207,11 @@ def test_tslms_report_names_the_arima_that_mends_autocorrelation(formula, sugges
     assert "autocorrelated" not in eval(call).fit(data).report()
 
 
+def test_best_names_the_criteria_that_arima_has():
+    with pytest.raises(TSLMError, match="only AIC, AICc and BIC"):
+        ARIMA("y ~ pdq(1,0,0) + PDQ(0,0,0)").fit(monthly()).best("CV")
+
+
 def test_tslms_report_is_silent_on_white_noise():
     assert "ARIMA" not in TSLM("y ~ trend()").fit(dated(pd.period_range("2000", periods=200, freq="M"))).report()
 
