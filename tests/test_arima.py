@@ -169,13 +169,13 @@ def test_a_backtest_of_a_search_is_a_search_at_each_origin():
         (lambda: ARIMA("y ~ x:pdq(1)"), "only be added"),
         (lambda: ARIMA("y ~ pdq(x)"), "does not depend on a column"),
         (lambda: ARIMA("y ~ pdq(-1)"), "`p`"),
-        (lambda: ARIMA("y ~ pdq(0:31)"), "30"),
-        (lambda: ARIMA("y ~ PDQ(5)"), "4"),
+        (lambda: ARIMA("y ~ pdq(0:31)"), "`p` goes up to 31"),
+        (lambda: ARIMA("y ~ PDQ(5)"), "`P` goes up to 5"),
         (lambda: ARIMA("y ~ PDQ(1, period = 1000)"), "fourier"),
         (lambda: ARIMA("y ~ pdq(0:30, 0, 0:30) + PDQ(0:4, 0, 0:4)"), "20,000"),
         (lambda: ARIMA("y", ic="cv"), "aicc"),
         (lambda: ARIMA("y", order_constraint="p > 9"), "order_constraint"),
-        (lambda: ARIMA("y", order_constraint="r < 2"), "r"),
+        (lambda: ARIMA("y", order_constraint="r < 2"), "which may use p, d, q"),
     ],
 )
 def test_refusals(spec, message):
