@@ -5,7 +5,9 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 
 from tslm.arrays import Array
+from tslm.models.arima.likelihood import less_regression
 from tslm.models.arima.polynomials import Arma
+from tslm.models.arima.search import penalty
 from tslm.models.arima.series import Differenced, Series
 from tslm.models.arima.whitening import Whitener
 
@@ -49,6 +51,9 @@ class ArimaEstimates:
         spare = self.counts - self.coefficients
         return np.where(spare > 0, self.rss / spare, np.nan)
 
+    def criterion(self, name: str) -> Array:
+        return -2 * self.log_lik + penalty(name.lower(), self.coefficients, self.counts)
+
     def arma(self, windows: Array | slice) -> Arma:
         return Arma.from_angles(self.angles[windows], self.sizes, self.period)
 
@@ -60,7 +65,7 @@ class ArimaEstimates:
 
     def residuals(self, windows: Array, data: Differenced) -> Array:
         """The differenced errors of the regression, as one column."""
-        return (data.columns[-1] - np.einsum("bc,cbt->bt", self.beta[windows], data.columns[:-1]))[None]
+        return less_regression(data.columns[-1], self.beta[windows], data.columns[:-1])[None]
 
     def describe(self, window: int) -> str:
         return describe(self.orders[window], self.d[window], self.seasonal_d[window], self.period)

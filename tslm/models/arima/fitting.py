@@ -13,10 +13,9 @@ from tslm.lstsq.reduce import reduce
 from tslm.lstsq.solve import Solution, Triangles, solve
 from tslm.models.arima.choosing import Candidates, Choice, choose
 from tslm.models.arima.estimates import ArimaEstimates, describe
-from tslm.models.arima.likelihood import Likelihood
+from tslm.models.arima.likelihood import Likelihood, less_regression
 from tslm.models.arima.orders import Orders
 from tslm.models.arima.polynomials import Arma
-from tslm.models.arima.search import penalty
 from tslm.models.arima.series import Differenced, Series, batches_to
 from tslm.models.arima.whitening import Whitener
 from tslm.models.regression.equation import Equation
@@ -82,7 +81,7 @@ def fail_too_short(data: Training, series: Series, estimates: ArimaEstimates) ->
 
 def _differences(series: Series, plain: Equation, orders: Orders) -> tuple[Array, Array]:
     """Chosen on the least-squares residuals, with straight lines across their gaps."""
-    residuals = series.y - np.einsum("bc,cbt->bt", plain.estimates.coefficients[series.ids], series.x)
+    residuals = less_regression(series.y, plain.estimates.coefficients[series.ids], series.x)
     if series.missing.any():
         known = np.flatnonzero(~series.missing)
         residuals[series.missing] = np.interp(np.flatnonzero(series.missing), known, residuals.flat[known])
@@ -112,8 +111,7 @@ def _finish(
         choices = list(itertools.islice(in_order, len(batch.ids)))
         _estimate(batch, choices, estimates, data, intercept)
         if settings.trace:
-            for window, choice in zip(batch.ids, choices):
-                _print_trace(choice, estimates, data, window, settings.ic)
+            _print_trace(batch.ids, choices, estimates, data, settings.ic)
 
 
 def _estimate(
@@ -168,11 +166,11 @@ def log_likelihood(rss: Array, log_determinant: Array, counts: Array) -> Array:
     return -(counts * (np.log(2 * np.pi * rss / counts) + 1) + log_determinant) / 2
 
 
-def _print_trace(choice: Choice, estimates: ArimaEstimates, data: Training, window: int, ic: str) -> None:
-    """A series' candidates. One that was left early shows the criterion that it had reached, with any handicap."""
-    print(f"Search{data.windows.panel.keys.naming(data.windows.series[window])}, by {ic}:")
-    chosen = -2 * estimates.log_lik[window] + penalty(ic, estimates.coefficients[window], estimates.counts[window])
-    for orders, excess in zip(choice.tried, choice.excesses):
-        name = describe(orders, estimates.d[window], estimates.seasonal_d[window], estimates.period)
-        print(f"  {name + '+c' * orders[4]:<28}{chosen + excess:12.2f}")
-    print(f"Chosen: {estimates.describe(window)}{'+c' * choice.orders[4]}")
+def _print_trace(ids: Array, choices: list[Choice], estimates: ArimaEstimates, data: Training, ic: str) -> None:
+    """Each series' candidates. One that was left early shows the criterion that it had reached, with any handicap."""
+    for window, choice, chosen in zip(ids, choices, estimates.criterion(ic)[ids]):
+        print(f"Search{data.windows.panel.keys.naming(data.windows.series[window])}, by {ic}:")
+        for orders, excess in zip(choice.tried, choice.excesses):
+            name = describe(orders, estimates.d[window], estimates.seasonal_d[window], estimates.period)
+            print(f"  {name + '+c' * orders[4]:<28}{chosen + excess:12.2f}")
+        print(f"Chosen: {estimates.describe(window)}{'+c' * choice.orders[4]}")

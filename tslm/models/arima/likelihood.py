@@ -114,7 +114,7 @@ class Likelihood:
             return
         nudged = angles[rows]
         nudged[np.arange(len(rows)), slots[rows, positions]] += _NUDGE
-        residuals = columns[-1] - np.einsum("bc,cbt->bt", beta[..., 0], columns[:-1])
+        residuals = less_regression(columns[-1], beta[..., 0], columns[:-1])
         slopes = np.zeros((len(part), positions.max() + 1, errors.shape[1]))
         for some in slices(len(rows), _NUMBERS // errors.shape[1]):
             own = rows[some]
@@ -131,6 +131,11 @@ class Likelihood:
         innovations = whitener.whiten(columns)
         innovations *= np.exp(whitener.log_determinant() / (2 * self.counts[series]))[:, None] * whitener.observed
         return innovations
+
+
+def less_regression(y: Array, beta: Array, x: Array) -> Array:
+    """y − xβ, with x as (column, series, step) and a β for each series."""
+    return y - np.einsum("bc,cbt->bt", beta, x)
 
 
 def _inverse(gram: Array) -> Array:

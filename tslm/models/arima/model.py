@@ -19,7 +19,6 @@ from tslm.models.arima.estimates import ArimaEstimates
 from tslm.models.arima.fitting import WORKING_COLUMNS, fail_too_short
 from tslm.models.arima.likelihood import free_angles
 from tslm.models.arima.outlook import project, values_within
-from tslm.models.arima.search import penalty
 from tslm.models.arima.series import Series, batches_to
 from tslm.models.arima.standard_errors import variances
 from tslm.models.regression.columns import coefficient_names
@@ -101,7 +100,7 @@ class Arima(LinearModel):
         estimates = self.estimates
         measures = {".spec": np.array([self.chosen(window) for window in range(len(data))], object)}
         measures |= {"sigma2": estimates.sigma2, "log_lik": estimates.log_lik}
-        measures |= {name: self._criterion(name) for name in ("AIC", "AICc", "BIC")}
+        measures |= {name: estimates.criterion(name) for name in ("AIC", "AICc", "BIC")}
         arma = estimates.arma(slice(None))
         return measures | {"ar_roots": _roots(arma.expanded(False)), "ma_roots": _roots(arma.expanded(True))}
 
@@ -114,7 +113,7 @@ class Arima(LinearModel):
             + 10 * estimates.period * estimates.seasonal_d,
             OTHER_ROWS: self.regression.equation.estimates.statistics.rows_hash,
         }
-        return Criterion(self._criterion(name), basis)
+        return Criterion(estimates.criterion(name), basis)
 
     def title(self) -> str | None:
         return self.chosen(0) if self.estimates.counts[0] > 0 else None
@@ -132,7 +131,9 @@ class Arima(LinearModel):
         if shown.any():
             cells = zip(coefficients.names[0, shown], coefficients.estimates[0, shown], coefficients.errors[0, shown])
             lines = ["Coefficients:", *_wrapped([(name, *map(_decimals, numbers)) for name, *numbers in cells]), ""]
-        aic, aicc, bic = (f"{self._criterion(name)[0]:.2f}".rstrip("0").rstrip(".") for name in ("AIC", "AICc", "BIC"))
+        aic, aicc, bic = (
+            f"{estimates.criterion(name)[0]:.2f}".rstrip("0").rstrip(".") for name in ("AIC", "AICc", "BIC")
+        )
         lines.append(f"sigma^2 estimated as {signif(estimates.sigma2[0])}:  log likelihood={estimates.log_lik[0]:.2f}")
         return [*lines, f"AIC={aic}   AICc={aicc}   BIC={bic}"]
 
@@ -165,9 +166,6 @@ class Arima(LinearModel):
         width = design.width + WORKING_COLUMNS + self.estimates.period * max(self.estimates.sizes[2:])
         for batch in batches_to(data, data.windows.last, width, data.status.ok):
             yield Series.read(design, data, data.history(design.memory), batch)
-
-    def _criterion(self, name: str) -> Array:
-        return -2 * self.estimates.log_lik + penalty(name.lower(), self.estimates.coefficients, self.estimates.counts)
 
 
 def _roots(polynomials: Array) -> Array:
