@@ -94,3 +94,11 @@ def any_of(masks: Iterable[Array]) -> Array | None:
     for mask in masks:
         either = mask if either is None else either | mask
     return either
+
+
+def shifted(values: Array, starts: Array, length: int) -> Array:
+    """`length` steps of (…, series, step) from each series' own start. Past either end, the nearest is repeated."""
+    if starts.min() == starts.max() >= 0 and starts[0] + length <= values.shape[-1]:
+        return values[..., starts[0] : starts[0] + length]
+    steps = np.clip(starts[:, None] + np.arange(length), 0, values.shape[-1] - 1)
+    return values[..., np.arange(len(starts))[:, None], steps]

@@ -10,7 +10,7 @@ from tslm.contract.training import Training
 from tslm.data.columns import Column, values_of, with_values
 from tslm.data.horizon import ends_after
 from tslm.data.panel import Panel, spanning_panel
-from tslm.data.windows import Windows
+from tslm.data.windows import Batch, Windows
 from tslm.design.history import History, gather, rows_for
 from tslm.terms.cells import Cells, Memory
 
@@ -30,6 +30,13 @@ class Future:
         ends = ends_after(h, windows.panel.calendar, windows.last)
         asked = Windows.whole(spanning_panel(windows.panel, windows.last + 1, ends))
         return cls(asked, windows.panel, windows.series, True) if observed else cls(asked)
+
+    def leading_up(self, ids: Array, unknown: Array) -> Batch:
+        """These windows' times, with all those before them from each window's first `unknown` step."""
+        asked = self.asked
+        start = np.minimum(asked.first[ids], unknown)
+        steps = start[:, None] + np.arange(int((asked.last[ids] - start).max()) + 1)
+        return Batch(ids, steps, asked.panel.rows_at(asked.series[ids], steps) >= 0, True)
 
 
 class FutureSource(History):

@@ -6,9 +6,11 @@ from typing import Any
 
 import numpy as np
 
+from tslm import limits
 from tslm.arrays import Array, spread_to
 from tslm.calendars.calendar import Calendar
 from tslm.contract.status import Failure, Status
+from tslm.data.panel import spanning_panel
 from tslm.data.schema import Schema
 from tslm.data.windows import Batch, Windows
 from tslm.design.binder import Binder
@@ -64,6 +66,22 @@ class Training:
     def batches(self, width: int = 1) -> Iterator[Batch]:
         """Batches of the windows that have not failed, each small enough to hold `width` numbers a cell."""
         return self.windows.batches(width, self.status.ok)
+
+    def spans(self, width: int) -> Iterator[Batch]:
+        """As `batches`, with every step from each window's first to its last, whether or not it has a row."""
+        return self.spans_to(self.windows.last, width, self.status.ok)
+
+    def spans_to(self, ends: Array, width: int, wanted: Array) -> Iterator[Batch]:
+        first = self.windows.first
+        panel = spanning_panel(self.windows.panel, first, np.where(wanted, ends, first))
+        return Windows.whole(panel).batches(width, wanted)
+
+    def fail_nearly_empty(self) -> None:
+        """For a model that walks through every step, absent ones too."""
+        steps = self.windows.last - self.windows.first
+        sparse = (steps >= limits.HORIZON) & (steps > 10 * self.windows.counts)
+        reason = f"The series spans over {limits.HORIZON:,} steps, nearly all absent. Check its first and last time."
+        self.status.fail(sparse.nonzero()[0], Failure.TOO_FEW_ROWS, reason)
 
     def history(self, memory: Memory | None = None) -> History:
         """The source of columns for a formula's terms, with what they have learned."""

@@ -116,6 +116,12 @@ class Windows:
         padded = offsets_of(counts)[:, None] + np.minimum(np.arange(longest), counts[:, None] - 1)
         return Batch(ids, collapse(listed[padded]), present, False)
 
+    def on_every_step(self, ids: Array) -> "Batch":
+        """These windows, each from its own first step."""
+        steps = self.first[ids, None] + np.arange((self.last - self.first)[ids].max() + 1)
+        present = (steps <= self.last[ids, None]) & (self.panel.rows_at(self.series[ids], steps) >= 0)
+        return Batch(ids, steps, None if present.all() else present, True)
+
     def positions(self, batch: "Batch") -> Array:
         """Where a batch's present cells stand in a long array."""
         return ranges(self.offsets[batch.ids], self.counts[batch.ids])

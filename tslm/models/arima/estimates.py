@@ -7,9 +7,9 @@ import numpy as np
 from tslm.arrays import Array
 from tslm.models.arima.likelihood import less_regression
 from tslm.models.arima.polynomials import Arma
-from tslm.models.arima.search import penalty
 from tslm.models.arima.series import Differenced, Series
 from tslm.models.arima.whitening import Whitener
+from tslm.models.criteria import penalty
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,7 @@ from tslm.models.arima.estimates import ArimaEstimates, describe
 from tslm.models.arima.likelihood import Likelihood, less_regression
 from tslm.models.arima.orders import Orders
 from tslm.models.arima.polynomials import Arma
-from tslm.models.arima.series import Differenced, Series, batches_to
+from tslm.models.arima.series import Differenced, Series
 from tslm.models.arima.whitening import Whitener
 from tslm.models.regression.equation import Equation
 from tslm.unit_roots import differences_needed
@@ -51,7 +51,7 @@ def fit_arima(
     design = plain.design
     estimates = ArimaEstimates.blank(orders.sizes, orders.period, len(data), design.width)
     pending: list[_Pending] = []
-    for batch in batches_to(data, data.windows.last, design.width + WORKING_COLUMNS, data.status.ok):
+    for batch in data.spans(design.width + WORKING_COLUMNS):
         series = Series.read(design, data, data.history(design.memory), batch)
         ids = series.ids
         if chosen is None:

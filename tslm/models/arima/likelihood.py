@@ -9,8 +9,11 @@ from tslm.arrays import Array, row_dots, run_lengths, run_starts, slices
 from tslm.models.arima.gaps import Gaps
 from tslm.models.arima.polynomials import Arma
 from tslm.models.arima.whitening import Whitener
+from tslm.optimiser import Landscape, Surface, minimise
 
 _NUDGE = 1e-6
+_WIDEST_ANGLE = 5.0  # a partial autocorrelation of 0.9999
+_LONGEST_STEP = 1.0
 _NUMBERS = 2**17  # in the band of one call, to stay in the processor's cache
 _ROUNDING = 1e-24  # of the response's sum of squares: what is left below this must not choose the model
 
@@ -43,15 +46,6 @@ def free_slots(free: Array) -> Array:
 
 
 @dataclass(frozen=True)
-class Surface:
-    """−2 log L, less a constant for each series, and where asked for a quadratic through it in the free angles."""
-
-    values: Array
-    gradients: Array
-    curvatures: Array
-
-
-@dataclass(frozen=True)
 class Likelihood:
     """`columns` are (column, series, step): orthonormal predictors, the constant, and a response of length 1."""
 
@@ -71,10 +65,31 @@ class Likelihood:
     def arma(self, angles: Array) -> Arma:
         return Arma.from_angles(angles, self.sizes, self.period)
 
+    def optimum(
+        self, problems: Problems, starts: Array, tolerance: float, steps: int, targets: Array | None = None
+    ) -> tuple[Array, Array]:
+        """The best angles, and −2 log L less a constant for each series. One far from its target is left early."""
+        free = free_angles(problems.orders, self.sizes)
+        slots = free_slots(free)
+        used, points = slots >= 0, np.zeros(slots.shape)
+        points[used] = starts[free]
+
+        def angles_of(chosen: Array, points: Array) -> Array:
+            angles = np.zeros((len(chosen), free.shape[1]))
+            angles[free[chosen]] = points[used[chosen]]
+            return angles
+
+        def surface(chosen: Array, points: Array, ceilings: Array) -> Surface:
+            return self.surface(problems.take(chosen), angles_of(chosen, points), slots[chosen], ceilings)
+
+        widest = _WIDEST_ANGLE * used
+        landscape = Landscape(surface, -widest, widest, _LONGEST_STEP, self.counts[problems.series])
+        points, values = minimise(landscape, points, tolerance, steps, None if targets is None else lambda _: targets)
+        return angles_of(np.arange(len(points)), points), values
+
     def surface(self, problems: Problems, angles: Array, slots: Array, ceilings: Array) -> Surface:
         """The quadratic is found where the value is under its ceiling. `slots` are the free angles, and then -1."""
-        count, most = slots.shape
-        surface = Surface(np.empty(count), np.zeros((count, most)), np.zeros((count, most, most)))
+        surface = Surface.blank(*slots.shape)
         for part in self._chunks(problems):
             self._fill(surface, part, problems.take(part), angles[part], slots[part], ceilings[part])
         return surface

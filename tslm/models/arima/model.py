@@ -13,14 +13,14 @@ from tslm.contract.linear import LinearModel, Predictor
 from tslm.contract.model import Coefficients, Criterion, InSample
 from tslm.contract.outlook import Outlook
 from tslm.contract.training import Training
-from tslm.data.windows import Batch
 from tslm.errors import TSLMError
 from tslm.models.arima.estimates import ArimaEstimates
 from tslm.models.arima.fitting import WORKING_COLUMNS, fail_too_short
 from tslm.models.arima.likelihood import free_angles
 from tslm.models.arima.outlook import project, values_within
-from tslm.models.arima.series import Series, batches_to
+from tslm.models.arima.series import Series
 from tslm.models.arima.standard_errors import variances
+from tslm.models.criteria import INFORMATION_CRITERIA
 from tslm.models.regression.columns import coefficient_names
 from tslm.models.regression.model import OTHER_ROWS, Regression
 from tslm.printing import signif
@@ -59,15 +59,13 @@ class Arima(LinearModel):
         return project(self.regression.equation, self.estimates, data, future)
 
     def in_sample(self, data: Training) -> Iterator[InSample]:
-        windows = data.windows
         for series in self._series(data):
             ids, differenced = series.ids, self.estimates.differenced(series, self._intercept)
             whitener, residuals = self.estimates.whitener(ids, differenced), self.estimates.residuals(ids, differenced)
             fitted = values_within(series, differenced, whitener, residuals, whitener.whiten(residuals)[0])
             fitted[series.missing | (np.arange(fitted.shape[1]) >= series.lengths[:, None])] = np.nan
-            steps = windows.first[ids, None] + np.arange((windows.last - windows.first)[ids].max() + 1)
-            present = (steps <= windows.last[ids, None]) & (windows.panel.rows_at(windows.series[ids], steps) >= 0)
-            batch, columns = Batch(ids, steps, None if present.all() else present, True), steps - series.first[:, None]
+            batch = data.windows.on_every_step(ids)
+            columns = batch.steps - series.first[:, None]
             inside = (columns >= 0) & (columns < fitted.shape[1])
             fitted = np.where(inside, np.take_along_axis(fitted + series.offset, columns * inside, axis=1), np.nan)
             actual = data.actual(batch)
@@ -100,12 +98,12 @@ class Arima(LinearModel):
         estimates = self.estimates
         measures = {".spec": np.array([self.chosen(window) for window in range(len(data))], object)}
         measures |= {"sigma2": estimates.sigma2, "log_lik": estimates.log_lik}
-        measures |= {name: estimates.criterion(name) for name in ("AIC", "AICc", "BIC")}
+        measures |= {name: estimates.criterion(name) for name in INFORMATION_CRITERIA}
         arma = estimates.arma(slice(None))
         return measures | {"ar_roots": _roots(arma.expanded(False)), "ma_roots": _roots(arma.expanded(True))}
 
     def criterion(self, data: Training, name: str) -> Criterion | None:
-        if name not in ("AIC", "AICc", "BIC"):
+        if name not in INFORMATION_CRITERIA:
             return None
         estimates = self.estimates
         basis = {
@@ -132,7 +130,7 @@ class Arima(LinearModel):
             cells = zip(coefficients.names[0, shown], coefficients.estimates[0, shown], coefficients.errors[0, shown])
             lines = ["Coefficients:", *_wrapped([(name, *map(_decimals, numbers)) for name, *numbers in cells]), ""]
         aic, aicc, bic = (
-            f"{estimates.criterion(name)[0]:.2f}".rstrip("0").rstrip(".") for name in ("AIC", "AICc", "BIC")
+            f"{estimates.criterion(name)[0]:.2f}".rstrip("0").rstrip(".") for name in INFORMATION_CRITERIA
         )
         lines.append(f"sigma^2 estimated as {signif(estimates.sigma2[0])}:  log likelihood={estimates.log_lik[0]:.2f}")
         return [*lines, f"AIC={aic}   AICc={aicc}   BIC={bic}"]
@@ -164,7 +162,7 @@ class Arima(LinearModel):
     def _series(self, data: Training) -> Iterator[Series]:
         design = self.regression.equation.design
         width = design.width + WORKING_COLUMNS + self.estimates.period * max(self.estimates.sizes[2:])
-        for batch in batches_to(data, data.windows.last, width, data.status.ok):
+        for batch in data.spans(width):
             yield Series.read(design, data, data.history(design.memory), batch)
 
 

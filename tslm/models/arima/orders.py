@@ -15,11 +15,11 @@ from tslm.calendars.calendar import Calendar
 from tslm.calendars.cycles import season_steps
 from tslm.data.frames import open_frame
 from tslm.design.binder import Binder
-from tslm.design.expressions import Constant
 from tslm.design.measure import measure
 from tslm.errors import FormulaError, TSLMError
 from tslm.formula.algebra import expand
-from tslm.formula.nodes import Call, Formula, Node, Number, Sum
+from tslm.formula.nodes import Call, Formula, Number, Sum
+from tslm.models.specials import evaluated, special_calls
 from tslm.terms.registry import FormulaFunction
 from tslm.terms.values import count, several
 
@@ -68,15 +68,7 @@ class Specials:
 
     @classmethod
     def of(cls, formula: Formula) -> "Specials":
-        calls, rest = dict[str, Call](), list[tuple[str, Node]]()
-        for sign, node in formula.summands():
-            if isinstance(node, Call) and node.name in _SPECIALS and node.name not in calls and sign == "+":
-                calls[node.name] = node
-            else:
-                rest.append((sign, node))
-        for node in (each for _, operand in rest for each in operand.walk()):
-            if isinstance(node, Call) and node.name in _SPECIALS:
-                raise formula.error(f"{node.name}() can only be added, and only once.", node)
+        calls, rest = special_calls(formula, _SPECIALS)
         signs, operands = zip(("+", Number(1.0)), *rest)
         regression = replace(formula, predictors=Sum(signs, operands))
         constant = (0,) if not expand(regression, ["."]).intercept else (1,) if ("+", Number(1.0)) in rest else (0, 1)
@@ -94,18 +86,7 @@ class Specials:
         return Orders((p, q, big_p, big_q, self.constant), d, big_d, steps, (*start, *seasonal_start))
 
     def _evaluated(self, name: str, binder: Binder) -> Any:
-        special, call = _SPECIALS[name], self.calls.get(name)
-        if call is None:
-            return special.function()
-        values = {}
-        for parameter, node in binder.matched(call, special)[1].items():
-            if not isinstance(bound := binder.bind(node), Constant):
-                raise binder.error(
-                    f"`{parameter}` must be a number or a range, which does not depend on a column.", node
-                )
-            values[parameter] = bound.value
-        with binder.errors_at(call):
-            return special.function(**values)
+        return evaluated(_SPECIALS[name], self.calls.get(name), binder)
 
 
 def _period(period: Any, calendar: Calendar) -> int:

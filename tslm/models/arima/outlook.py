@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tslm import limits
-from tslm.arrays import Array, row_dots, run_starts, slices, spread_to
+from tslm.arrays import Array, row_dots, run_starts, shifted, slices, spread_to
 from tslm.contract.future import Future, FutureSource
 from tslm.contract.outlook import Draws, Outlook, Trouble
 from tslm.contract.training import Training
@@ -19,7 +19,7 @@ from tslm.lstsq.solve import invert_triangles
 from tslm.models.arima.estimates import ArimaEstimates
 from tslm.models.arima.fitting import WORKING_COLUMNS
 from tslm.models.arima.polynomials import band_of, solve_band
-from tslm.models.arima.series import Differenced, Series, batches_to, differenced, shifted
+from tslm.models.arima.series import Differenced, Series, differenced
 from tslm.models.arima.whitening import Whitener
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.projection import plain_outlook
@@ -128,11 +128,9 @@ def project(plain: Equation, estimates: ArimaEstimates, data: Training, future: 
         ahead * width, limits.FORECAST_CELLS, "One series' steps times columns come to {}", "Forecast fewer steps."
     )
     source = FutureSource(data, design.memory, future)
-    for whole in batches_to(data, ends, width, wanted):
+    for whole in data.spans_to(ends, width, wanted):
         series = Series.read(design, data, source, whole)
-        start = np.minimum(asked.first[series.ids], series.first + series.lengths)
-        steps = start[:, None] + np.arange(int((asked.last[series.ids] - start).max()) + 1)
-        batch = Batch(series.ids, steps, asked.panel.rows_at(asked.series[series.ids], steps) >= 0, True)
+        batch = future.leading_up(series.ids, series.first + series.lengths)
         independent = plain_outlook(plain, future, Cells(source, batch), batch, {})
         yield _outlook(estimates, series, estimates.differenced(series, design.intercept), independent, future.plug_in)
 

@@ -8,8 +8,8 @@ import numpy as np
 from tslm.arrays import Array, run_starts
 from tslm.calls import progress
 from tslm.models.arima.likelihood import Likelihood, Problems, free_angles
-from tslm.models.arima.optimiser import minimise
 from tslm.models.arima.polynomials import with_common_root
+from tslm.models.criteria import penalty
 
 _NEAREST_ROOT = 1.01
 _NEAR_ROOT_COST = 60  # and one for each row: such a model must leave under 1/e of the others' variance
@@ -25,17 +25,6 @@ _MOVES = np.array(
     )
 )
 _CHANGES = np.abs(_MOVES).sum(axis=1)
-
-
-def penalty(ic: str, coefficients: Array, counts: Array) -> Array:
-    """What a criterion adds to −2 log L. It counts the variance too."""
-    parameters = coefficients + 1
-    if ic == "bic":
-        return parameters * np.log(counts)
-    spare = counts - parameters - 1
-    return 2 * parameters + (
-        np.where(spare > 0, 2 * parameters * (parameters + 1) / spare, np.inf) if ic == "aicc" else 0
-    )
 
 
 class Search:
@@ -80,14 +69,14 @@ class Search:
     def fixed(self, series: Array) -> None:
         """Fit the simplest model, whatever its roots."""
         problems = self.problems.take(series)
-        self.angles[series], values = minimise(self.likelihood, problems, self.angles[series], *_RANKING)
+        self.angles[series], values = self.likelihood.optimum(problems, self.angles[series], *_RANKING)
         self.scores[series] = values + self._penalties(problems)
         self._escape(series)
 
     def polished(self) -> tuple[Array, Array]:
         """The chosen orders, and their angles."""
         problems = self.problems.take(self.current)
-        return problems.orders, minimise(self.likelihood, problems, self.angles[self.current], *_POLISHING)[0]
+        return problems.orders, self.likelihood.optimum(problems, self.angles[self.current], *_POLISHING)[0]
 
     def _leap(self, series: Array) -> Array:
         """Try models of another kind, which steps reach only through worse ones. Returns who moved."""
@@ -151,7 +140,7 @@ class Search:
             return
         penalties, known = self._penalties(problems), self.problems
         targets = self.scores[self.current[problems.series]] - penalties
-        angles, values = minimise(self.likelihood, problems, starts, *_RANKING, targets)
+        angles, values = self.likelihood.optimum(problems, starts, *_RANKING, targets)
         # To bar roots near the unit circle outright would strand a very smooth series at white noise.
         near = ~self.likelihood.arma(angles).roots_beyond(_NEAREST_ROOT)
         scores = values + penalties + near * (_NEAR_ROOT_COST + self.likelihood.counts[problems.series])

@@ -1,34 +1,16 @@
 """A batch's response and predictors on every step, each series moved to start at column 0."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
 
-from tslm.arrays import Array, spread_to
+from tslm.arrays import Array, shifted, spread_to
 from tslm.contract.training import Training
-from tslm.data.panel import spanning_panel
-from tslm.data.windows import Batch, Windows
+from tslm.data.windows import Batch
 from tslm.design.design import Design
 from tslm.models.arima.gaps import Gaps
 from tslm.models.arima.polynomials import differencing
 from tslm.terms.cells import Cells, Source
-
-
-def batches_to(data: Training, ends: Array, width: int, wanted: Array) -> Iterator[Batch]:
-    """Batches with every step from each window's first to its `end`."""
-    first = data.windows.first
-    return Windows.whole(spanning_panel(data.windows.panel, first, np.where(wanted, ends, first))).batches(
-        width, wanted
-    )
-
-
-def shifted(values: Array, starts: Array, length: int) -> Array:
-    """`length` steps of (…, series, step) from each series' own start. Past either end, the nearest is repeated."""
-    if starts.min() == starts.max() >= 0 and starts[0] + length <= values.shape[-1]:
-        return values[..., starts[0] : starts[0] + length]
-    steps = np.clip(starts[:, None] + np.arange(length), 0, values.shape[-1] - 1)
-    return values[..., np.arange(len(starts))[:, None], steps]
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
-from tslm import limits
-from tslm.arguments import one_of
 from tslm.contract.model import Model
-from tslm.contract.status import Failure
 from tslm.contract.training import Training
 from tslm.design.binder import Binder
 from tslm.errors import TSLMError
@@ -15,6 +12,7 @@ from tslm.models.arima.estimates import ArimaEstimates
 from tslm.models.arima.fitting import Settings, fit_arima
 from tslm.models.arima.model import Arima
 from tslm.models.arima.orders import DEFAULT_CONSTRAINT, Specials
+from tslm.models.criteria import read_ic
 from tslm.models.regression.model import Regression
 from tslm.models.regression.spec import RegressionSpec
 from tslm.terms.cells import RESPONSE
@@ -55,7 +53,7 @@ class ARIMA(RegressionSpec):
         super().__init__(formula, env=env)
         if not isinstance(order_constraint, str):
             raise TSLMError('`order_constraint` is an expression as text, such as "p + q <= 3".')
-        ic = one_of(ic.lower() if isinstance(ic, str) else ic, "ic", ("aicc", "aic", "bic"))
+        ic = read_ic(ic)
         self._specials = Specials.of(self.formula)
         self._settings = Settings(ic, bool(stepwise), order_constraint, bool(trace))
 
@@ -81,10 +79,7 @@ class ARIMA(RegressionSpec):
     def _fitted(self, data: Training, chosen: ArimaEstimates | None) -> Arima:
         data.calendar.require_regular("ARIMA")
         orders = self._specials.orders(Binder(self.formula.text, self.env, data.history(), data.names), data.calendar)
-        windows = data.windows
-        sparse = (windows.last - windows.first >= limits.HORIZON) & (windows.last - windows.first > 10 * windows.counts)
-        reason = f"The series spans over {limits.HORIZON:,} steps, nearly all absent. Check its first and last time."
-        data.status.fail(sparse.nonzero()[0], Failure.TOO_FEW_ROWS, reason)
+        data.fail_nearly_empty()
         plain = self.equation(data)
         if RESPONSE in plain.design.reads():
             raise self.formula.error(

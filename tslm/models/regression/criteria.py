@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from tslm.arrays import Array
+from tslm.models.criteria import penalty
 
 
 @dataclass(frozen=True)
@@ -21,7 +22,7 @@ class Scores:
         return np.where((self.rank > self.intercept) | ~(self.tss > 0), (self.tss - self.rss) / self.tss, 0)
 
     def get(self, name: str) -> Array:
-        size, parameters = self.size, self.rank + 1
+        size = self.size
         if name == "CV":
             assert self.cv is not None
             return self.cv
@@ -30,9 +31,4 @@ class Scores:
             return np.where(size > self.rank, adjusted, np.nan)
         # A model with no residual freedom fits exactly whatever the data, which must not make it the best.
         fit = np.where(size <= self.rank, np.inf, size * np.log(self.rss / size))
-        if name == "BIC":
-            return fit + np.log(size) * parameters
-        if name == "AIC":
-            return fit + 2 * parameters
-        spare = size - parameters - 1
-        return np.where(spare <= 0, np.inf, fit + 2 * parameters + 2 * parameters * (parameters + 1) / spare)
+        return fit + penalty(name.lower(), self.rank, size)
