@@ -115,7 +115,7 @@ def test_units_change_no_model(unit):
 def test_neighbours_and_cores_change_no_model(monkeypatch):
     data = panel(4)
     alone = pd.concat(ARIMA("y").fit(rows, key="id").glance() for _, rows in data.groupby("id"))
-    monkeypatch.setattr(choosing, "_WORK_A_CORE", 1)
+    monkeypatch.setattr(choosing, "_WORK_A_SECOND", 1)
     for cores in (1, 2):
         monkeypatch.setattr(tslm.options, "cores", cores)
         together = ARIMA("y").fit(data, key="id").glance()

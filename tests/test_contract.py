@@ -31,6 +31,8 @@ SPECS = [
     tslm.RW("y ~ drift()"),
     tslm.ARIMA("log(y) ~ 1 + x + pdq(1, 1, 0) + PDQ(0, 0, 1)"),
     tslm.ARIMA("y ~ x + pdq(0:1, 0:1, 0) + PDQ(0, 0:1, 0)"),
+    tslm.ETS("y ~ season('N')"),
+    tslm.ETS("sqrt(y) ~ error('M') + trend('Ad') + season('M')"),
     example.MEDIAN("log(y)"),
 ]
 

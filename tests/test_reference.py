@@ -106,8 +106,11 @@ def as_r_prints(times):
     return pd.to_datetime(starts, utc=True).dt.strftime("%Y-%m-%d %H:%M")
 
 
-def cases(arima):
-    chosen = [case for case in lines_of("cases.jsonl") if (case.get("model") == "ARIMA") == arima]
+def cases(searched):
+    """Those of a model that is fitted by an optimiser, or with None all the others."""
+    chosen = [
+        case for case in lines_of("cases.jsonl") if {"ARIMA": "ARIMA", "ETS": "ETS"}.get(case.get("model")) == searched
+    ]
     return pytest.mark.parametrize("case", chosen, ids=lambda case: case["name"])
 
 
@@ -116,7 +119,7 @@ def recorded(case):
 
 
 @pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
-@cases(arima=False)
+@cases(None)
 def test_agrees_with_r(case):
     answers = Answers(case)
     for name, expected in recorded(case).items():
@@ -141,10 +144,9 @@ def differencing(spec):
     return re.findall(r"\(\d+,(\d+),\d+\)", spec + "(0,0,0)")[:2]
 
 
-@pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
-@cases(arima=True)
-def test_arima_reaches_rs_optimum_or_a_better_one(case):
-    answers, tables = Answers(case), recorded(case)
+def reach_rs_optimum(case, answers, near, share):
+    """Where the model is R's and the AICc `near` it, the forecasts must agree to a `share` of the interval."""
+    tables = recorded(case)
     optimum, terms, ahead = (
         pd.DataFrame(tables[name]["columns"], tables[name]["rows"]) for name in ("optimum", "tidy", "forecast")
     )
@@ -152,17 +154,32 @@ def test_arima_reaches_rs_optimum_or_a_better_one(case):
     gaps, same_model = glance["AICc"] - optimum["AICc"], glance[".spec"] == optimum["spec"]
     as_good = (gaps < 0.15) & (glance[".spec"].map(differencing) == optimum["spec"].map(differencing))
     assert as_good.mean() >= 0.9
-    same_optimum = (same_model & (gaps.abs() < 0.15)).to_numpy()
-    assert same_optimum.all() or case["name"].startswith("auto")
+    assert same_model.all() or case["name"].startswith("auto")
+    same_optimum = (same_model & (gaps.abs() < near)).to_numpy()
 
     steps = tables["forecast"]["length"] // len(optimum)
     ahead = ahead.drop(columns="time")[same_optimum[ahead.index // steps]]
     errors = (answers.forecast().loc[ahead.index, ahead.columns] - ahead).abs().max(axis=1, skipna=False)
-    assert (errors < 0.025 * (ahead["95%_upper"] - ahead["95%_lower"])).all()
-    if same_optimum.tolist() == [True]:
+    assert (errors < share * (ahead["95%_upper"] - ahead["95%_lower"])).all()
+    if same_model.tolist() == [True]:
         assert answers.tidy()["term"].tolist() == terms["term"].tolist()
+    return same_optimum, terms
+
+
+@pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
+@cases("ARIMA")
+def test_arima_reaches_rs_optimum_or_a_better_one(case):
+    answers = Answers(case)
+    same_optimum, terms = reach_rs_optimum(case, answers, 0.15, 0.025)
+    assert same_optimum.all() or case["name"].startswith("auto")
+    if same_optimum.tolist() == [True]:
         for column in ("estimate", "std.error"):
             assert ((answers.tidy()[column] - terms[column]).abs() < 0.1 * terms["std.error"]).all()
+
+
+@cases("ETS")
+def test_ets_reaches_rs_optimum_or_a_better_one(case):
+    reach_rs_optimum(case, Answers(case), 0.5, 0.05)
 
 
 def test_columns_agree_with_model_matrix():

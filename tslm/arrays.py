@@ -8,6 +8,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[Any]
 
+_MIXER = 0x2545F4914F6CDD1D  # any large odd number with well-spread bits
+
 
 def collapse(values: Array) -> Array:
     """One row if all rows are equal, so that what series share is computed once."""
@@ -102,3 +104,12 @@ def shifted(values: Array, starts: Array, length: int) -> Array:
         return values[..., starts[0] : starts[0] + length]
     steps = np.clip(starts[:, None] + np.arange(length), 0, values.shape[-1] - 1)
     return values[..., np.arange(len(starts))[:, None], steps]
+
+
+def hashed(steps: Array) -> Array:
+    """Random-looking whole numbers, whose sum tells sets of steps apart: positive, and small enough to add exactly."""
+    mixed = steps * _MIXER
+    mixed ^= mixed >> 32
+    mixed *= _MIXER
+    mixed >>= 40
+    return mixed + 2.0**24

@@ -25,7 +25,7 @@ class Options:
     Attributes:
         progress: Whether a long call shows a progress bar, in a terminal or a notebook.
         progress_delay: The seconds that a call runs before its bar appears.
-        cores: The most processes that a long ARIMA search uses. By default, one for each core.
+        cores: The most processes that a long ARIMA or ETS search uses. By default, one for each core.
     """
 
     progress: bool = True

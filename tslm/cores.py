@@ -1,15 +1,29 @@
 """Long numerical work on several cores. It takes processes, because scipy's LAPACK holds the interpreter's lock."""
 
+import math
 import multiprocessing
 import threading
-from collections.abc import Callable, Sequence
-from typing import TypeVar
+from collections.abc import Sequence
+from typing import Protocol, TypeVar
 
 from tslm.arguments import whole
 from tslm.calls import collecting, options, progress
 
-Task = TypeVar("Task")
-Result = TypeVar("Result")
+Result = TypeVar("Result", covariant=True)
+
+_SECONDS_A_TASK = 6
+_TASKS_A_CORE = 2  # so that the cores finish at about the same time
+
+
+class Job(Protocol[Result]):
+    """Work on some series, which makes no notes."""
+
+    @property
+    def work(self) -> int: ...
+
+    def split(self, parts: int) -> Sequence["Job[Result]"]: ...
+
+    def run(self) -> Result: ...
 
 
 def available_cores() -> int:
@@ -23,18 +37,22 @@ def available_cores() -> int:
     return int(joblib.cpu_count())
 
 
-def on_cores(function: Callable[[Task], Result], tasks: Sequence[Task], cores: int) -> list[Result]:
-    """The function's result for each task. It must make no notes."""
-    if cores == 1:
-        return [function(task) for task in progress(tasks)]
+def shared_out(jobs: Sequence[Job[Result]], work_a_second: int) -> list[Result]:
+    """The results of the jobs' parts, in order. A second of work repays starting a process."""
+    work = sum(job.work for job in jobs)
+    cores = min(available_cores(), work // work_a_second) if work >= 2 * work_a_second else 1
+    size = min(work / (_TASKS_A_CORE * cores) if cores > 1 else math.inf, _SECONDS_A_TASK * work_a_second)
+    tasks = [part for job in jobs for part in job.split(math.ceil(job.work / size))]
+    if min(cores, len(tasks)) <= 1:
+        return [task.run() for task in progress(tasks)]
     import joblib
 
     with joblib.parallel_config("loky", inner_max_num_threads=1):
-        workers = joblib.Parallel(cores, return_as="generator", max_nbytes=None)
-    results = workers(joblib.delayed(_quietly)(function, task) for task in tasks)
+        workers = joblib.Parallel(min(cores, len(tasks)), return_as="generator", max_nbytes=None)
+    results = workers(joblib.delayed(_quietly)(task) for task in tasks)
     return [result for result, _task in zip(results, progress(tasks), strict=True)]
 
 
-def _quietly(function: Callable[[Task], Result], task: Task) -> Result:
+def _quietly(task: Job[Result]) -> Result:
     with collecting():
-        return function(task)
+        return task.run()

@@ -67,9 +67,9 @@ class Training:
         """Batches of the windows that have not failed, each small enough to hold `width` numbers a cell."""
         return self.windows.batches(width, self.status.ok)
 
-    def spans(self, width: int) -> Iterator[Batch]:
+    def spans(self, width: int, wanted: Array | bool = True) -> Iterator[Batch]:
         """As `batches`, with every step from each window's first to its last, whether or not it has a row."""
-        return self.spans_to(self.windows.last, width, self.status.ok)
+        return self.spans_to(self.windows.last, width, self.status.ok & wanted)
 
     def spans_to(self, ends: Array, width: int, wanted: Array) -> Iterator[Batch]:
         first = self.windows.first

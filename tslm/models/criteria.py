@@ -8,6 +8,10 @@ from tslm.arguments import one_of
 from tslm.arrays import Array
 
 INFORMATION_CRITERIA = ("AIC", "AICc", "BIC")
+OTHER_ROWS = (
+    "they were fitted to different rows{series}, because of lags or missing values. Make the response missing in the "
+    "rows that either lacks"
+)
 
 
 def read_ic(ic: Any) -> str:

@@ -33,7 +33,8 @@ _INSTEAD = {
     "vars": "Fit one model for each response.",
     "make_yearmonth make_yearquarter make_yearweek make_date": 'Write the time as text, such as "2008 Jan".',
     "pdq PDQ": 'That belongs to a regression with ARIMA errors: give the same formula to ARIMA("...").',
-    "error AR": "That belongs to another model. TSLM has lag(y) for autoregression.",
+    "error": 'That belongs to exponential smoothing: give the formula to ETS("...").',
+    "AR": "That belongs to another model. TSLM has lag(y) for autoregression.",
     "TSLM lm tslm": "Give the formula alone, without the call around it.",
     "cumsum rollmean slide_dbl": f"{_AS_COLUMN}, with pandas.",
 }

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from tslm.arrays import Array
+from tslm.calendars.calendar import Calendar
 from tslm.calendars.cycles import Cycle, counted_cycle, cycle_of, default_period
 from tslm.data.columns import Factor
 from tslm.errors import FormulaError
@@ -20,7 +21,7 @@ _TABLE_NUMBERS = 2**20
 @register_term("season")
 def season(cells: Cells, period: Any = None) -> Factor:
     """A dummy for each season but the first. The default period is the year, the week for daily data, or the day."""
-    cycle = _cycle(cells, period, "season()")
+    cycle = read_cycle(cells.calendar, period, "season()")
     if cycle.seasons is None:
         cure = "fourier(K = 3)" if period is None else f"fourier({period!r}, K = 3)".replace("'", '"')
         raise FormulaError(
@@ -45,7 +46,7 @@ def fourier(cells: Cells, period: Any = None, K: Any = None) -> Columns:
     if len(orders) != len(periods):
         raise FormulaError("fourier() needs `K`, the number of pairs, for each period. Write fourier(K = 2).")
     check_columns(2 * sum(orders), "Lower K.")
-    cycles, parts = [_cycle(cells, each, "fourier()") for each in periods], []
+    cycles, parts = [read_cycle(cells.calendar, each, "fourier()") for each in periods], []
     for cycle, (names, waves) in zip(cycles, _layout(tuple(each.length for each in cycles), tuple(orders))):
         if not waves:
             continue
@@ -93,8 +94,8 @@ def _waves(phases: Array, period: Fraction, waves: Waves) -> Array:
     return np.stack(columns)
 
 
-def _cycle(cells: Cells, period: Any, what: str) -> Cycle:
-    calendar = cells.calendar
+def read_cycle(calendar: Calendar, period: Any, what: str) -> Cycle:
+    """The cycle of a `period` argument: the default one, a span as text, or a count of steps."""
     calendar.require_regular(what)
     if period is None:
         cycle = counted_cycle(Fraction(1)) if calendar.tick == "count" else cycle_of(calendar, default_period(calendar))

@@ -1,21 +1,18 @@
 """The search from start to end, shared among the cores when it is long. Workers need not import pandas."""
 
 import itertools
-import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tslm.arrays import Array
-from tslm.cores import available_cores, on_cores
+from tslm.cores import shared_out
 from tslm.models.arima.likelihood import Likelihood
 from tslm.models.arima.search import Search, nearest
 
 _STEPWISE_CANDIDATES = 30  # about how many a stepwise search tries
-_WORK_A_CORE = 100_000  # rows times candidates: about a second, which repays starting a process
-_WORK_A_TASK = 600_000
-_TASKS_A_CORE = 2  # so that the cores finish at about the same time
+_WORK_A_SECOND = 100_000  # rows times candidates
 
 
 @dataclass(frozen=True)
@@ -54,27 +51,21 @@ class Candidates:
         arrays = {name: getattr(self, name)[series] for name in ("allowed", "predictors", "differenced")}
         return replace(self, likelihood=self.likelihood.take(series), **arrays)
 
+    def run(self) -> list[Choice]:
+        search = _searched(self)
+        tried = search.problems
+        excesses = search.scores - search.scores[search.current[tried.series]]
+        ends = np.bincount(tried.series).cumsum()[:-1]
+        numbers = (own[1:] for own in np.split(np.argsort(tried.series, kind="stable"), ends))  # the first is the start
+        return [
+            Choice(orders, angles, tried.orders[own], excesses[own])
+            for orders, angles, own in zip(*search.polished(), numbers)
+        ]
+
 
 def choose(batches: Sequence[Candidates]) -> Iterator[Choice]:
     """For each series of each batch, in order."""
-    work = sum(batch.work for batch in batches)
-    useful = min(work // _WORK_A_CORE, sum(len(batch.allowed) for batch in batches))
-    cores = min(available_cores(), useful) if useful > 1 else 1
-    size = _WORK_A_TASK if cores == 1 else min(work / (_TASKS_A_CORE * cores), _WORK_A_TASK)
-    tasks = [part for batch in batches for part in batch.split(math.ceil(batch.work / size))]
-    return itertools.chain.from_iterable(on_cores(_choices, tasks, cores))
-
-
-def _choices(candidates: Candidates) -> list[Choice]:
-    search = _searched(candidates)
-    tried = search.problems
-    excesses = search.scores - search.scores[search.current[tried.series]]
-    ends = np.bincount(tried.series).cumsum()[:-1]
-    numbers = (own[1:] for own in np.split(np.argsort(tried.series, kind="stable"), ends))  # the first is the start
-    return [
-        Choice(orders, angles, tried.orders[own], excesses[own])
-        for orders, angles, own in zip(*search.polished(), numbers)
-    ]
+    return itertools.chain.from_iterable(shared_out(batches, _WORK_A_SECOND))
 
 
 def _searched(candidates: Candidates) -> Search:

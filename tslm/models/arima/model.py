@@ -20,9 +20,9 @@ from tslm.models.arima.likelihood import free_angles
 from tslm.models.arima.outlook import project, values_within
 from tslm.models.arima.series import Series
 from tslm.models.arima.standard_errors import variances
-from tslm.models.criteria import INFORMATION_CRITERIA
+from tslm.models.criteria import INFORMATION_CRITERIA, OTHER_ROWS
 from tslm.models.regression.columns import coefficient_names
-from tslm.models.regression.model import OTHER_ROWS, Regression
+from tslm.models.regression.model import Regression
 from tslm.printing import signif
 
 _FACTORS = ("ar", "ma", "sar", "sma")

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
-from tslm.arrays import Array, row_dots
+from tslm.arrays import Array, hashed, row_dots
 from tslm.calls import progress
 from tslm.contract.status import Failure
 from tslm.contract.training import Training
@@ -20,8 +20,6 @@ from tslm.models.regression.support import Support
 
 # From a batch's triangles, samples and counts of rows: each window's mask of terms, and its (term, score) steps.
 Chooser = Callable[[Design, Triangles, Iterable[Sample], Array], tuple[Array, Array]]
-
-_MIXER = 0x2545F4914F6CDD1D  # any large odd number with well-spread bits
 
 
 def least_squares(
@@ -155,7 +153,7 @@ def _reduce(design: Design, samples: _Samples, data: Training, statistics: Stati
                 level = target[:, 0] if sample.used is None else target[np.arange(len(ids)), sample.used.argmax(axis=1)]
             target = target - level[:, None]
         triangles = extend(triangles, sample.evaluation.matrix, target, sample.weights())
-        hashes = _hashed(sample.batch.steps)
+        hashes = hashed(sample.batch.steps)
         statistics.rows[ids] += sample.sum_used()
         statistics.rows_hash[ids] += sample.sum_used(hashes)
         if sample.evaluation.weights is not None:
@@ -175,12 +173,3 @@ def _fail_unsolvable(design: Design, samples: _Samples, data: Training, triangle
         data.status.fail(ids[empty], Failure.TOO_FEW_ROWS, reasons[empty])
     huge = ~np.isfinite(squared_norms(triangles.r) + triangles.rss)
     data.status.fail(ids[huge], Failure.IMPOSSIBLE_VALUE, "The values are too large to square. Rescale them.")
-
-
-def _hashed(steps: Array) -> Array:
-    """Numbers whose sum tells sets of rows apart: positive, so that each row counts, and small, so that it is exact."""
-    mixed = steps * _MIXER
-    mixed ^= mixed >> 32
-    mixed *= _MIXER
-    mixed >>= 40
-    return mixed + 2.0**24

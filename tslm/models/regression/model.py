@@ -12,17 +12,13 @@ from tslm.contract.linear import LinearModel, Predictor
 from tslm.contract.model import Coefficients, Criterion, InSample
 from tslm.contract.outlook import Outlook
 from tslm.contract.training import Training
+from tslm.models.criteria import OTHER_ROWS
 from tslm.models.regression import columns, diagnostics
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.measures import cross_validation, measures_of_fit, scores_of
 from tslm.models.regression.projection import project
 from tslm.models.regression.sample import fail_impossible
 from tslm.models.regression.summary import SearchSettings, search_summary, summary
-
-OTHER_ROWS = (
-    "they were fitted to different rows{series}, because of lags or missing values. Make the response missing in the "
-    "rows that either lacks"
-)
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Exponential smoothing, as state space models with a single source of error."""

@@ -1,0 +1,49 @@
+"""Each window's chosen model."""
+
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from tslm.arrays import Array
+from tslm.models.criteria import penalty
+from tslm.models.ets.forms import Forms
+from tslm.models.ets.menu import Season
+
+
+@dataclass(frozen=True)
+class EtsEstimates:
+    season: Season
+    codes: Array
+    smoothing: Array  # (window, parameter)
+    states: Array  # (window, state): the level, the slope and the seasons in their order, just before `first`
+    first: Array
+    counts: Array
+    sizes: Array  # how many numbers were estimated
+    squares: Array  # the innovations' sum of squares
+    log_lik: Array
+
+    @classmethod
+    def blank(cls, season: Season, count: int) -> "EtsEstimates":
+        smoothing, states = np.zeros((count, 4)), np.zeros((count, 2 + season.steps))
+        first, counts, sizes = np.zeros((3, count), np.int64)
+        squares, log_lik = np.full((2, count), np.nan)
+        return cls(season, np.zeros((count, 3), np.int8), smoothing, states, first, counts, sizes, squares, log_lik)
+
+    def take(self, windows: Array | slice) -> "EtsEstimates":
+        return replace(self, **{each.name: getattr(self, each.name)[windows] for each in fields(self)[1:]})
+
+    @property
+    def forms(self) -> Forms:
+        return Forms(self.codes)
+
+    @property
+    def df(self) -> Array:
+        """As in fable, a parameter that was fixed counts here, though not in the criteria."""
+        return np.maximum(self.counts - self.forms.parameters.sum(axis=1) - self.forms.states(self.season.steps), 0)
+
+    @property
+    def sigma2(self) -> Array:
+        return np.where(self.df > 0, self.squares / self.df, np.nan)
+
+    def criterion(self, name: str) -> Array:
+        return -2 * self.log_lik + penalty(name.lower(), self.sizes, self.counts)
