@@ -47,6 +47,15 @@ def panel(series=6, seed=0, ragged=True):
     return pd.concat(frames, ignore_index=True)
 
 
+def related(series, rows, shared=0.5, seed=0):
+    """Noise about 100, of which a part of the variance is `shared` by all series, in groups of five."""
+    rng, ids = np.random.default_rng(seed), np.arange(series)
+    noise = np.sqrt(shared) * rng.normal(size=rows) + np.sqrt(1 - shared) * rng.normal(size=(series, rows))
+    y = 100 + noise * (1 + ids[:, None] % 3)
+    ids, times = ids.repeat(rows), np.tile(np.arange(rows), series)
+    return pd.DataFrame({"id": ids, "group": ids // 5, "t": times, "y": y.ravel()})
+
+
 def dated(times, seed=0):
     return pd.DataFrame(
         {"t": times, "y": 20 + np.arange(len(times)) * 0.1 + np.random.default_rng(seed).normal(size=len(times))}

@@ -92,10 +92,13 @@ def test_text_dates_are_settled_by_the_whole_column(tmp_path):
     )
 
 
-def test_paths_differ_between_partitions(tmp_path):
+@pytest.mark.parametrize("bootstrap", [False, True])
+def test_paths_move_together_across_partitions(tmp_path, bootstrap):
     copies = pd.concat(panel(1).assign(id=number) for number in range(8))
-    paths = TSLM("y").fit(stored(copies, tmp_path), key="id").generate(h=1, seed=1).compute()
-    assert paths[".sim"].round(6).nunique() == 8
+    fit = TSLM("y").fit(stored(copies, tmp_path), key="id")
+    paths = fit.generate(h=2, times=3, seed=1, bootstrap=bootstrap).compute()
+    assert len(paths) == 48
+    assert paths[".sim"].round(6).nunique() == 6
 
 
 def test_users_terms_reach_the_workers(data, tmp_path):

@@ -123,12 +123,11 @@ def test_bootstrap_paths_have_the_forecasts_variance_and_only_its_residuals():
     assert tslm.NAIVE("y").fit(monthly(32)).generate(h=1, times=2000, bootstrap=True, seed=0)[".sim"].nunique() == 31
 
 
-def test_a_seed_repeats_and_series_are_independent():
+def test_a_seed_repeats():
     model = fit("y ~ trend()", panel(2, ragged=False))
     first, again, other = (model.generate(h=1, times=3000, seed=seed) for seed in (1, 1, 2))
     assert first.equals(again)
     assert not first.equals(other)
-    assert abs(np.corrcoef(first[".sim"].to_numpy().reshape(2, -1))[0, 1]) < 0.06
     unseeded = model.forecast(h=2, bootstrap=True, times=50)
     assert unseeded.hilo().equals(unseeded.hilo())
 
@@ -188,12 +187,11 @@ def test_each_series_gets_t_or_normal_by_its_own_freedom():
         assert (student[:, -1] != normal[:, -1]).all()
 
 
-def test_paths_of_a_short_series_are_students_and_independent():
+def test_paths_of_a_short_series_are_students():
     model = fit("y ~ 1", pd.concat([monthly(5).assign(id=name) for name in "ab"]))
     paths = model.generate(h=1, times=100_000, seed=0)[".sim"].to_numpy().reshape(2, -1)
     table = model.forecast(h=1).hilo(95)
     close((paths > table[["95%_upper"]].to_numpy()).mean(axis=1), 0.025, 0.002)
-    assert abs(pd.DataFrame(np.abs(paths - paths.mean()).T).corr("spearman").iloc[0, 1]) < 0.015
 
 
 def test_student_tails_leave_the_bootstraps_mean_alone():

@@ -113,3 +113,11 @@ def hashed(steps: Array) -> Array:
     mixed *= _MIXER
     mixed >>= 40
     return mixed + 2.0**24
+
+
+def weighted_mean(values: Iterable[Array], weights: Iterable[Array]) -> Array:
+    """For weights that add up to 1, or to 0 where there is no mean. A value with no weight may be NaN."""
+    total, used = np.zeros(()), np.zeros((), bool)
+    for each, weight in zip(values, weights):
+        total, used = total + np.where(weight > 0, weight * each, 0), used | (weight > 0)
+    return np.where(used, total, np.nan)

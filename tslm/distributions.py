@@ -2,15 +2,16 @@
 
 import functools
 import math
+from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from statistics import NormalDist
-from typing import Any, Protocol
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tslm.arrays import Array
+from tslm.arrays import Array, slices, weighted_mean
 from tslm.calls import progress
 from tslm.transforms import Chain
 
@@ -35,18 +36,28 @@ def pinball(errors: Array, p: Any) -> Array:
     return 2 * errors * (p - (errors < 0))
 
 
-class Distribution(Protocol):
+class Distribution(ABC):
+    """One for each row of a forecast."""
+
+    @abstractmethod
     def mean(self) -> Array: ...
 
+    @abstractmethod
     def quantiles(self, probabilities: Sequence[float]) -> Sequence[Array]: ...
 
-    def quantile_score(self, actual: Array, probabilities: Sequence[float]) -> Array: ...
+    def quantile_score(self, actual: Array, probabilities: Sequence[float]) -> Array:
+        total = np.zeros(len(actual))
+        for part in progress(slices(len(probabilities), _SAMPLES_KEPT // max(len(actual), 1))):
+            for p, quantile in zip(probabilities[part], self.quantiles(probabilities[part])):
+                total += pinball(actual - quantile, p)
+        return total / len(probabilities)
 
-    def crps(self, actual: Array) -> Array: ...
+    def crps(self, actual: Array) -> Array:
+        return self.quantile_score(actual, _CRPS_PROBABILITIES)
 
 
 @dataclass(frozen=True)
-class Analytic:
+class Analytic(Distribution):
     """Normal, or Student's t where `df` is given and finite, on the transformed scale."""
 
     centre: Array
@@ -68,15 +79,9 @@ class Analytic:
     def quantiles(self, probabilities: Sequence[float]) -> Sequence[Array]:
         return list(self._each_quantile(probabilities))
 
-    def quantile_score(self, actual: Array, probabilities: Sequence[float]) -> Array:
-        total = np.zeros(len(actual))
-        for p, quantile in zip(probabilities, self._each_quantile(probabilities)):
-            total += pinball(actual - quantile, p)
-        return total / len(probabilities)
-
     def crps(self, actual: Array) -> Array:
         if not self.transform.linear:
-            return self.quantile_score(actual, _CRPS_PROBABILITIES)
+            return super().crps(actual)
         mean, slope, _ = self._expansion
         sd = self.sd * abs(slope)
         z = (actual - mean) / sd
@@ -103,7 +108,22 @@ class Analytic:
             yield self.transform.inverse(z, self.centre)
 
 
-class Simulated:
+@dataclass(frozen=True)
+class Blend(Distribution):
+    """The weighted mean of other distributions' means, and of their quantiles."""
+
+    parts: Sequence[Distribution]
+    weights: Sequence[Array]
+
+    def mean(self) -> Array:
+        return weighted_mean((each.mean() for each in self.parts), self.weights)
+
+    def quantiles(self, probabilities: Sequence[float]) -> Sequence[Array]:
+        by_part = [each.quantiles(probabilities) for each in self.parts]
+        return [weighted_mean(each, self.weights) for each in zip(*by_part)]
+
+
+class Simulated(Distribution):
     """Samples that `draw` replays in chunks of (row numbers, row × sample). Few are kept; many are drawn again."""
 
     def __init__(
@@ -141,9 +161,6 @@ class Simulated:
             errors = actual[rows, None] - self._between(samples, probabilities)
             score[rows] = pinball(errors, np.array(probabilities)).mean(axis=1)
         return score
-
-    def crps(self, actual: Array) -> Array:
-        return self.quantile_score(actual, _CRPS_PROBABILITIES)
 
     def _sorted(self) -> Iterable[tuple[Array, Array]]:
         if self._kept is not None:

@@ -43,6 +43,17 @@ class Envelope:
         """This model on the rows that its estimates came from."""
         return self if self.estimated is None else replace(self.estimated, key_rows=self.key_rows, name=self.name)
 
+    @property
+    def members(self) -> list[tuple["Envelope", Array]]:
+        """The models that make the forecasts, with each window's weight: a combination's members, or this alone."""
+        if not (own := self.model.members(self.data)):
+            return [(self, np.ones(len(self)))]
+        earlier = [None] * len(own) if self.estimated is None else [each for each, _ in self.estimated.members]
+        return [
+            (replace(self, data=data, model=model, estimated=estimated), weights)
+            for (data, model, weights), estimated in zip(own, earlier)
+        ]
+
     def take(self, windows: Array, key_rows: Array) -> "Envelope":
         """The chosen windows. -1 is a series that the fit does not know."""
         estimated = None if self.estimated is None else self.estimated.take(windows, key_rows)

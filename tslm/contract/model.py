@@ -1,7 +1,7 @@
 """A model that has been fitted to many windows at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -33,6 +33,10 @@ class InSample:
     innovations: Array
     # An innovation's variance is sigma² over this, which is 0 for a row that was not used.
     precision: Array = field(default_factory=lambda: np.ones((1, 1)))
+
+    def standardised(self) -> Array:
+        """A new array of the innovations, each with the same variance, and NaN on the rows that were not used."""
+        return self.innovations * np.sqrt(np.where(self.precision > 0, self.precision, np.nan))
 
 
 @dataclass(frozen=True)
@@ -128,6 +132,10 @@ class Model(ABC):
         for batch in data.batches():
             data.transformed(batch)
         return self
+
+    def members(self, data: Training) -> Sequence[tuple[Training, "Model", Array]]:
+        """For a combination: the models that make its forecasts, each with its data and each window's weight."""
+        return ()
 
     def compacted(self) -> "Model":
         """Without anything that `take` has kept of other windows."""

@@ -1,15 +1,15 @@
 """Fill a frame's missing responses from fitted models."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from tslm.arrays import Array, spread_to
+from tslm.arrays import Array, ranges, weighted_mean
 from tslm.contract.envelope import Envelope
 from tslm.contract.future import Future
+from tslm.contract.outlook import Outlook
 from tslm.data.columns import values_of
 from tslm.data.keys import Keys
 from tslm.data.verbs import as_tsibble
@@ -18,6 +18,7 @@ from tslm.errors import TSLMError
 from tslm.fitting.refitting import move
 from tslm.fitting.training import report_failures
 from tslm.forecasting.findings import Findings
+from tslm.forecasting.predictions import centres_and_spreads
 
 
 def interpolate(keys: Keys, envelopes: Sequence[Envelope], data: Any) -> pd.DataFrame:
@@ -51,12 +52,18 @@ def _fill(values: Array, envelope: Envelope, everything: Windows) -> None:
     needy = np.add.reduceat(absent, everything.offsets)[envelope.key_rows] > 0
     asked = envelope.windows.take(np.where(needy, np.arange(len(envelope)), -1))
     future = Future(asked, asked.panel, asked.series, observed=True)
-    findings = Findings(envelope, future, everything.panel.keys)
-    for outlook in envelope.project(future):
-        batch = outlook.batch
-        rows = everything.positions(replace(batch, ids=envelope.key_rows[batch.ids]))
-        wanted = np.zeros(batch.shape, bool)
-        wanted[spread_to(batch.mask, batch.shape)] = absent[rows]
-        findings.inspect(outlook, wanted)
-        values[rows[absent[rows]]] = envelope.data.response.transform_of(batch.ids).inverse(outlook.centre)[wanted]
+    rows = ranges(everything.offsets[envelope.key_rows], asked.counts)
+    members, wanted = envelope.members, absent[rows]
+    medians = (_medians(member, future, wanted, everything.panel.keys) for member, _ in members)
+    values[rows[wanted]] = weighted_mean(medians, (weights.repeat(asked.counts) for _, weights in members))[wanted]
+
+
+def _medians(envelope: Envelope, future: Future, wanted: Array, keys: Keys) -> Array:
+    findings, asked = Findings(envelope, future, keys), future.asked
+
+    def inspect(outlook: Outlook) -> None:
+        findings.inspect(outlook, asked.load(wanted, outlook.batch) == 1)
+
+    centre = centres_and_spreads(envelope, future, inspect, spreads=False)[0]
     findings.report()
+    return envelope.data.response.transform_of(slice(None), asked.counts).inverse(centre)

@@ -1,6 +1,6 @@
 """One model's forecast distributions for one scenario."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,8 +8,9 @@ from tslm import limits
 from tslm.arrays import Array
 from tslm.contract.envelope import Envelope
 from tslm.contract.future import Future
+from tslm.contract.outlook import Outlook
 from tslm.data.keys import Keys
-from tslm.distributions import Analytic, Distribution, Simulated
+from tslm.distributions import Analytic, Blend, Distribution, Simulated
 from tslm.forecasting.findings import Findings
 from tslm.forecasting.method import Method
 from tslm.forecasting.request import ModelRequest
@@ -41,22 +42,40 @@ def predict(request: ModelRequest, keys: Keys, method: Method) -> Predictions:
     if method.bootstrap:
         size = int(asked.counts.max(initial=0)) * method.times
         limits.check(size, limits.FORECAST_CELLS, "One series' steps times paths come to {}", "Lower `times` or `h`.")
-    centre, sd, findings = asked.blank(), asked.blank(), Findings(envelope, future, keys)
+    parts = [_distribution(member, future, method, keys) for member, _ in envelope.members]
+    distribution = blended(parts, envelope, asked.counts)
+    return Predictions(envelope, future, method, asked.counts, asked.steps(), distribution, request.predictors)
+
+
+def blended(parts: Sequence[Distribution], envelope: Envelope, counts: Array) -> Distribution:
+    """From a distribution for each of the model's members, with `counts` rows a window."""
+    return parts[0] if len(parts) == 1 else Blend(parts, [weights.repeat(counts) for _, weights in envelope.members])
+
+
+def centres_and_spreads(
+    envelope: Envelope, future: Future, inspect: Callable[[Outlook], None] = lambda _: None, spreads: bool = True
+) -> tuple[Array, Array]:
+    """Each asked row's forecast and its standard deviation, on the transformed scale."""
+    asked = future.asked
+    centre, sd = asked.blank(), asked.blank()
     for outlook in envelope.project(future):
-        findings.inspect(outlook)
+        inspect(outlook)
         asked.store(centre, outlook.batch, outlook.centre)
-        if not method.bootstrap:
+        if spreads:
             asked.store(sd, outlook.batch, outlook.sd())
+    return centre, sd
+
+
+def _distribution(envelope: Envelope, future: Future, method: Method, keys: Keys) -> Distribution:
+    findings = Findings(envelope, future, keys)
+    centre, sd = centres_and_spreads(envelope, future, findings.inspect, not method.bootstrap)
     findings.inspect_shut_days(centre)
     findings.report()
-    transform = envelope.data.response.transform_of(slice(None), asked.counts)
-    df = method.student_df(envelope.model.df)
-    distribution: Distribution
+    counts, df = future.asked.counts, method.student_df(envelope.model.df)
+    transform = envelope.data.response.transform_of(slice(None), counts)
     if method.bootstrap:
-        distribution = _bootstrapped(Simulation(envelope, future, method), transform.inverse(centre), df is not None)
-    else:
-        distribution = Analytic(centre, sd, None if df is None else df.repeat(asked.counts), transform)
-    return Predictions(envelope, future, method, asked.counts, asked.steps(), distribution, request.predictors)
+        return _bootstrapped(Simulation(envelope, future, method), transform.inverse(centre), df is not None)
+    return Analytic(centre, sd, None if df is None else df.repeat(counts), transform)
 
 
 def _bootstrapped(simulation: Simulation, median: Array, student: bool) -> Simulated:

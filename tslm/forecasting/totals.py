@@ -12,9 +12,9 @@ from tslm.arrays import Array, run_lengths, run_starts
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.durations import parse_duration
 from tslm.calendars.spans import period_numbers
-from tslm.distributions import Analytic, Distribution, Simulated
+from tslm.distributions import Analytic, Blend, Distribution, Simulated
 from tslm.errors import TSLMError
-from tslm.forecasting.predictions import Predictions
+from tslm.forecasting.predictions import Predictions, blended
 from tslm.forecasting.simulation import Simulation
 from tslm.transforms import Chain
 
@@ -28,30 +28,41 @@ def totals(steps: Predictions, period: Any, times: int | None, seed: int | None)
     starts = run_starts(windows, total_numbers(steps.steps, steps.ahead, period, envelope.data.calendar))
     lengths = run_lengths(starts, len(windows))
     groups, counts = np.arange(len(starts)).repeat(lengths), np.bincount(windows[starts], minlength=len(asked))
-    mean = np.add.reduceat(steps.distribution.mean(), starts)
-    distribution: Distribution
-    if (sd := _exact_sd(steps, groups, len(starts))) is not None:
-        df = method.student_df(envelope.model.df)
-        distribution = Analytic(mean, sd, None if df is None else df.repeat(counts), Chain())
-    else:
-        size = counts.max() * method.times
-        limits.check(size, limits.FORECAST_CELLS, "One series' totals times paths come to {}", "Lower `times`.")
-        simulation = Simulation(envelope, steps.future, method, groups=groups)
-        distribution = Simulated(simulation, len(starts), method.times, mean.copy)
+    members = [member for member, _ in envelope.members]
+    singles = steps.distribution.parts if isinstance(steps.distribution, Blend) else [steps.distribution]
+    parts = [
+        _distribution(
+            Simulation(member, steps.future, method, groups=groups), np.add.reduceat(each.mean(), starts), counts
+        )
+        for member, each in zip(members, singles)
+    ]
+    distribution = blended(parts, envelope, counts)
     first_steps = steps.steps[starts]
     return Predictions(
         envelope, steps.future, method, counts, first_steps, distribution, {COUNT: lengths}, starts, period
     )
 
 
-def _exact_sd(steps: Predictions, groups: Array, count: int) -> Array | None:
+def _distribution(simulation: Simulation, mean: Array, counts: Array) -> Distribution:
+    """Exact where it can be. Each window has `counts` totals."""
+    method = simulation.method
+    if (sd := _exact_sd(simulation, len(mean))) is not None:
+        df = method.student_df(simulation.envelope.model.df)
+        return Analytic(mean, sd, None if df is None else df.repeat(counts), Chain())
+    size = counts.max() * method.times
+    limits.check(size, limits.FORECAST_CELLS, "One series' totals times paths come to {}", "Lower `times`.")
+    return Simulated(simulation, len(mean), method.times, mean.copy)
+
+
+def _exact_sd(simulation: Simulation, count: int) -> Array | None:
     """Each total's standard deviation, if it is Normal or t and the model can say."""
-    transform = steps.envelope.data.response.transform
-    if steps.method.bootstrap or not transform.linear:
+    envelope, future, groups = simulation.envelope, simulation.future, simulation.groups
+    transform = envelope.data.response.transform
+    if simulation.method.bootstrap or not transform.linear or groups is None:
         return None
     sd = np.full(count, np.nan)
-    for outlook in steps.envelope.project(steps.future):
-        own = groups[steps.future.asked.positions(outlook.batch)]
+    for outlook in envelope.project(future):
+        own = groups[future.asked.positions(outlook.batch)]
         if (exact := outlook.total_sd(own)) is None:
             return None
         sd[own[run_starts(own)]] = exact
