@@ -33,6 +33,9 @@ SPECS = [
     tslm.ARIMA("y ~ x + pdq(0:1, 0:1, 0) + PDQ(0, 0:1, 0)"),
     tslm.ETS("y ~ season('N')"),
     tslm.ETS("sqrt(y) ~ error('M') + trend('Ad') + season('M')"),
+    tslm.combination_model(
+        TSLM("log(y) ~ x + kind + season() + trend()"), TSLM("y ~ x + season() + trend()", discount=0.9), weights=[2, 1]
+    ),
     example.MEDIAN("log(y)"),
 ]
 
@@ -92,7 +95,7 @@ def tables(spec, given=lambda frame: frame, reload=lambda fit: fit):
         try:
             results[name] = verb(fit, given)
         except TSLMError as error:
-            assert f"has no meaning for {spec.kind}" in str(error)
+            assert f"has no meaning for {spec.name.split('(')[0]}" in str(error)
     results["backtest"] = cross_validate(given(LATER), spec, init=60, step=4, h=2, index="t", key="id").hilo()
     return results
 

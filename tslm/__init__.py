@@ -12,7 +12,8 @@ __version__ = "0.2.0"
 __all__ = [
     "ARIMA", "ETS",
     "MEAN", "NAIVE", "RW", "SNAIVE", "TSLM", "Cells", "DataError", "Expression", "Fit", "Forecast", "FormulaError",
-    "TSLMError", "TSLMWarning", "all_subsets", "autoplot", "best_subset", "cross_validate", "datasets", "fill_gaps",
+    "TSLMError", "TSLMWarning", "all_subsets", "autoplot", "best_subset", "combination_model",
+    "cross_validate", "datasets", "fill_gaps",
     "filter_index", "guerrero", "model", "new_data", "new_transformation", "options", "register_term", "scenarios",
     "stepwise", "stretch_tsibble", "tsibble",
 ]  # fmt: skip

@@ -51,7 +51,7 @@ class Envelope:
         earlier = [None] * len(own) if self.estimated is None else [each for each, _ in self.estimated.members]
         return [
             (replace(self, data=data, model=model, estimated=estimated), weights)
-            for (data, model, weights), estimated in zip(own, earlier)
+            for (data, model, weights), estimated in zip(own, earlier, strict=True)
         ]
 
     def take(self, windows: Array, key_rows: Array) -> "Envelope":

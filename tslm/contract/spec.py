@@ -1,13 +1,16 @@
 """A model before it is fitted."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from tslm.contract.model import Model
+from tslm.contract.status import Failure, Status
 from tslm.contract.training import Training
 from tslm.data.columns import Factor
 from tslm.data.frames import Frame
+from tslm.data.schema import Schema
+from tslm.data.windows import Windows
 from tslm.errors import TSLMError
 from tslm.formula.nodes import Formula
 
@@ -28,9 +31,24 @@ class Spec(ABC):
     def columns(self, frame: Frame) -> list[str]:
         """The measured columns that the model may use."""
 
+    def same_as(self, other: "Spec") -> bool:
+        """Whether one fit can stand for both."""
+        return self is other
+
+    def training(self, windows: Windows, schema: Schema, names: Sequence[str], status: Status) -> Training:
+        return Training.bind(self.formula, self.env, windows, schema, names, status)
+
+    def status_to_retrain(self, earlier: Status) -> Status:
+        """A new series has no chosen model, and one whose search failed has no chosen terms."""
+        return earlier.copy() if self.keeps_choices else earlier.keeping(Failure.UNKNOWN_SERIES)
+
     @abstractmethod
     def train(self, data: Training) -> Model:
         """Fit every window at once, and mark in `data.status` those that cannot be fitted."""
+
+    def train_among(self, data: Training, fitted: Callable[["Spec"], tuple[Training, Model]]) -> Model:
+        """As `train`, for a model that is made of others. `fitted` fits each of those once for the whole call."""
+        return self.train(data)
 
     def retrain(self, data: Training, previous: Model) -> Model:
         """As `train`, keeping what was chosen for each window."""
@@ -45,19 +63,19 @@ class Spec(ABC):
         return {}
 
 
+def require_spec(spec: Any, what: str) -> None:
+    if not isinstance(spec, Spec):
+        cure = (
+            f"Wrap the formula: TSLM({spec!r})." if isinstance(spec, str) else 'Give one such as TSLM("y ~ trend()").'
+        )
+        raise TSLMError(f"{what} is not a model (it is of type {type(spec).__name__}). {cure}")
+
+
 def named_specs(specs: tuple[Any, ...], named: Mapping[str, Any]) -> dict[str, Spec]:
     """The models of a call, by name."""
     by_name: dict[str, Spec] = {}
     for name, spec in [*((None, spec) for spec in specs), *named.items()]:
-        if not isinstance(spec, Spec):
-            cure = (
-                f"Wrap the formula: TSLM({spec!r})."
-                if isinstance(spec, str)
-                else 'Give one such as TSLM("y ~ trend()").'
-            )
-            raise TSLMError(
-                f"{f'`{name}`' if name else 'An argument'} is not a model (it is of type {type(spec).__name__}). {cure}"
-            )
+        require_spec(spec, f"`{name}`" if name else "An argument")
         name = spec.name if name is None else name
         if name in by_name:
             raise TSLMError(f"Two models are called {name}. Name them: model(data, first=..., second=...).")

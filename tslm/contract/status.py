@@ -37,6 +37,14 @@ class Status:
             self.reasons[windows[new]] = reasons if isinstance(reasons, str) else np.array(reasons, object)[new]
             self.codes[windows[new]] = code
 
+    def adopt(self, other: "Status", where: Array) -> None:
+        """Take on the failures of `other` in some windows, unless they have failed already."""
+        new = where & self.ok
+        self.codes[new], self.reasons[new] = other.codes[new], other.reasons[new]
+
+    def copy(self) -> "Status":
+        return Status(self.codes.copy(), self.reasons.copy())
+
     def take(self, windows: Array) -> "Status":
         """A copy for the chosen windows, in which -1 is a series that the fit does not know."""
         taken, unknown = Status(self.codes[windows], self.reasons[windows]), windows < 0

@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 
 from tslm.contract.envelope import Envelope, aligned, needed_columns
-from tslm.contract.status import Failure
 from tslm.contract.training import Training
 from tslm.data.arrange import Arrangement
 from tslm.data.columns import missing_mark, with_values
@@ -45,14 +44,8 @@ class Moved:
         # A knot or intervention that lay within the old data may have left the new, which makes its column redundant.
         earlier, panel, spec = old.data.schema, self.panel, old.spec
         schema = replace(schema, first=min(schema.first, earlier.first), last=max(schema.last, earlier.last))
-        # A new series has no chosen model, and one whose search failed has no chosen terms.
-        status = (
-            old.data.status.take(np.arange(len(old)))
-            if spec.keeps_choices
-            else old.data.status.keeping(Failure.UNKNOWN_SERIES)
-        )
         names = [*panel.keys.columns, panel.time, *panel.columns]
-        return Training.bind(spec.formula, spec.env, self._windows(old), schema, names, status)
+        return spec.training(self._windows(old), schema, names, spec.status_to_retrain(old.data.status))
 
     def _windows(self, envelope: Envelope) -> Windows:
         return Windows.whole(self.panel).take(envelope.key_rows)

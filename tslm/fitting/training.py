@@ -6,6 +6,7 @@ import numpy as np
 
 from tslm.calls import note
 from tslm.contract.envelope import Envelope
+from tslm.contract.model import Model
 from tslm.contract.spec import Spec
 from tslm.contract.status import Failure, Status
 from tslm.contract.training import Training
@@ -32,15 +33,23 @@ def training_for(spec: Spec, windows: Windows, schema: Schema, names: Sequence[s
     status = Status.all_ok(len(windows))
     reason = "The series is too short, or has no rows before this origin."
     status.fail((windows.counts == 0).nonzero()[0], Failure.TOO_FEW_ROWS, reason)
-    return Training.bind(spec.formula, spec.env, windows, schema, names, status)
+    return spec.training(windows, schema, names, status)
 
 
 def train_windows(specs: Mapping[str, Spec], windows: Windows, schema: Schema, names: Sequence[str]) -> list[Envelope]:
-    envelopes = []
-    for name, spec in specs.items():
-        data = training_for(spec, windows, schema, names)
-        envelopes.append(Envelope(name, spec, data, spec.train(data), np.arange(len(windows))))
-    return envelopes
+    known, done = list(specs.values()), dict[int, tuple[Training, Model]]()
+
+    def fitted(spec: Spec) -> tuple[Training, Model]:
+        if id(spec) not in done:
+            data = training_for(spec, windows, schema, names)
+            done[id(spec)] = data, spec.train_among(data, fitted_member)
+        return done[id(spec)]
+
+    def fitted_member(spec: Spec) -> tuple[Training, Model]:
+        known.append(spec)
+        return fitted(next(each for each in known if each.same_as(spec)))
+
+    return [Envelope(name, spec, *fitted(spec), np.arange(len(windows))) for name, spec in specs.items()]
 
 
 def train_models(frame: Frame, specs: Mapping[str, Spec], schema: Schema | None = None) -> tuple[Keys, list[Envelope]]:

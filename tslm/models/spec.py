@@ -4,6 +4,8 @@ import functools
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from tslm.contract.spec import Spec
 from tslm.data.frames import Frame
 from tslm.entry import model
@@ -12,7 +14,16 @@ from tslm.fit import Fit
 from tslm.formula.deparse import deparse
 
 
-class FormulaSpec(Spec):
+class FittableSpec(Spec):
+    def __repr__(self) -> str:
+        return self.name
+
+    def fit(self, data: Any, index: Any = None, key: Any = None, freq: Any = None) -> Fit:
+        """Short for `model(data, spec)`."""
+        return model(data, self, index=index, key=key, freq=freq)
+
+
+class FormulaSpec(FittableSpec):
     def __init__(self, formula: str, *, env: Mapping[str, Any] | None = None) -> None:
         from tslm.formula.parser import parse_formula  # lark loads with the first formula
 
@@ -42,12 +53,12 @@ class FormulaSpec(Spec):
         settings = "".join(f", {name} = {value}" for name, value in self.settings().items())
         return f"{self.kind}({_printed(self.formula.text)}{settings})"
 
-    def __repr__(self) -> str:
-        return self.name
-
-    def fit(self, data: Any, index: Any = None, key: Any = None, freq: Any = None) -> Fit:
-        """Short for `model(data, spec)`."""
-        return model(data, self, index=index, key=key, freq=freq)
+    def same_as(self, other: Spec) -> bool:
+        if type(other) is not type(self) or other.name != self.name or other.env.keys() != self.env.keys():
+            return False
+        return all(
+            np.array_equal(value, other.env[name]) or value is other.env[name] for name, value in self.env.items()
+        )
 
     def columns(self, frame: Frame) -> list[str]:
         return [name for name in frame.measured if name in self._names or "." in self._names]
