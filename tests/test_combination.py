@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.helpers import close, future, means, monthly, panel
+from tests.helpers import close, future, means, monthly, one_warning, panel
 from tslm import ETS, MEAN, NAIVE, TSLM, DataError, TSLMError, combination_model, model
 
 MEMBERS = {"a": TSLM("log(y) ~ trend() + x"), "b": NAIVE("y"), "c": ETS("sqrt(y) ~ season('N')")}
@@ -19,7 +19,7 @@ def numbers_of(table):
         lambda fit, ahead: fit.forecast(ahead).hilo(),
         lambda fit, ahead: fit.forecast(ahead, bootstrap=True, times=200, seed=1).quantile([0.1, 0.5]),
         lambda fit, ahead: fit.forecast(ahead).total("quarter").hilo(),
-        lambda fit, ahead: fit.fitted(),
+        lambda fit, ahead: fit.fitted().query("t > '2014-06'"),
     ],
 )
 def test_means_quantiles_and_fitted_values_are_the_members_weighted(table):
@@ -50,6 +50,18 @@ def test_a_series_for_which_a_member_fails_uses_the_rest():
     assert "Not fitted: log(y) cannot be taken at 2010 Apr" in fit.filter(id="s00").report()
     with pytest.raises(DataError, match="cannot be taken at 2010 Apr"):
         combination_model(MEAN("log(y)"), NAIVE("log(y)")).fit(data[:72])
+
+
+def test_the_other_members_stand_in_where_one_has_no_forecast():
+    data = monthly()
+    ahead = future(data, 3).assign(x=[5, np.nan, 5])
+    fit = model(data, mix=combination_model(TSLM("y ~ x"), MEAN("y")), mean=MEAN("y"))
+    with one_warning("A member of mix: `x` is missing .* The other members stand in"):
+        forecast = fit["mix"].forecast(ahead)
+    close(forecast.hilo().filter(regex="mean|%")[1:2], fit["mean"].forecast(ahead).hilo()[1:2])
+    close(means(forecast.total()), means(forecast).sum())
+    with one_warning("stand in"):
+        assert fit["mix"].generate(ahead, times=20)[".sim"].notna().all()
 
 
 def test_a_member_that_fails_on_later_data_is_left_out():

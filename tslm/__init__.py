@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
-    "ARIMA", "ETS",
+    "ARIMA", "AUTO", "ETS",
     "MEAN", "NAIVE", "RW", "SNAIVE", "TSLM", "Cells", "DataError", "Expression", "Fit", "Forecast", "FormulaError",
     "TSLMError", "TSLMWarning", "all_subsets", "autoplot", "best_subset", "combination_model",
     "cross_validate", "datasets", "fill_gaps",

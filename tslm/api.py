@@ -10,6 +10,7 @@ from tslm.fit import Fit
 from tslm.forecast import Forecast
 from tslm.models.arima.spec import ARIMA
 from tslm.models.benchmarks import MEAN, NAIVE, RW, SNAIVE
+from tslm.models.combination.auto import AUTO
 from tslm.models.combination.spec import combination_model
 from tslm.models.ets.spec import ETS
 from tslm.models.regression.selection import best_subset, stepwise

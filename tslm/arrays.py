@@ -116,8 +116,9 @@ def hashed(steps: Array) -> Array:
 
 
 def weighted_mean(values: Iterable[Array], weights: Iterable[Array]) -> Array:
-    """For weights that add up to 1, or to 0 where there is no mean. A value with no weight may be NaN."""
-    total, used = np.zeros(()), np.zeros((), bool)
+    """Of those that are not NaN, element by element."""
+    total, used = np.zeros(()), np.zeros(())
     for each, weight in zip(values, weights):
-        total, used = total + np.where(weight > 0, weight * each, 0), used | (weight > 0)
-    return np.where(used, total, np.nan)
+        counts = (weight > 0) & ~np.isnan(each)
+        total, used = total + np.where(counts, weight * each, 0), used + weight * counts
+    return total / used

@@ -26,6 +26,7 @@ class Envelope:
     model: Model
     key_rows: Array  # each window's row in the keys of the Fit or Forecast, rising
     estimated: "Envelope | None" = None  # after a refit that kept the estimates, what they came from
+    is_member: bool = False  # of a combination
 
     def __len__(self) -> int:
         return len(self.key_rows)
@@ -50,7 +51,12 @@ class Envelope:
             return [(self, np.ones(len(self)))]
         earlier = [None] * len(own) if self.estimated is None else [each for each, _ in self.estimated.members]
         return [
-            (replace(self, data=data, model=model, estimated=estimated), weights)
+            (
+                replace(
+                    self, name=f"A member of {self.name}", data=data, model=model, estimated=estimated, is_member=True
+                ),
+                weights,
+            )
             for (data, model, weights), estimated in zip(own, earlier, strict=True)
         ]
 

@@ -62,7 +62,8 @@ class Findings:
         for text, tally in self._tallies.items():
             labels = listing([f"`{label}`" for label in tally.labels], 4).replace("`, `", "` or `")
             rows = f"{counted(tally.rows, 'row')} (the first is {tally.first})"
-            note(text.format(labels=labels, rows=rows), about=self.envelope.name, kind=text)
+            others = " The other members stand in." * (self.envelope.is_member and "is NaN" in text)
+            note(text.format(labels=labels, rows=rows) + others, about=self.envelope.name, kind=text)
 
     def _matter(self, outlook: Outlook, wanted: Array | None, mask: Array) -> Array:
         batch, windows = outlook.batch, self.envelope.windows

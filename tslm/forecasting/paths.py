@@ -41,13 +41,12 @@ def _blended(
     weights = np.array([each.repeat(asked.counts) for _, each in members])[..., None]
     spreads = [[each[:, None] for each in centres_and_spreads(member, future)] for member, _ in members]
     scores = asked.blank(method.times)
-    for simulation, (centre, sd), weight, before in zip(
-        simulations, spreads, weights, weights.cumsum(axis=0) - weights
-    ):
+    for simulation, (centre, sd), before in zip(simulations, spreads, weights.cumsum(axis=0) - weights):
         for outlook, rows, chunks in simulation.transformed():
             errors = np.hstack([outlook.batch.listed(each) for each in chunks]) - centre[rows]
-            followed = (weight[rows] > 0) & (uniform >= before[rows] - 1e-12)
-            scores[rows] = np.where(followed, np.where(sd[rows] == 0, 0, errors / sd[rows]), scores[rows])
+            own = np.where(sd[rows] == 0, 0, errors / sd[rows])
+            followed = ~np.isnan(own) & ((uniform >= before[rows]) | np.isnan(scores[rows]))
+            scores[rows] = np.where(followed, own, scores[rows])
     transforms = (member.data.response.transform_of(slice(None), asked.counts) for member, _ in members)
     return weighted_mean(
         [transform.inverse(centre + sd * scores, centre) for transform, (centre, sd) in zip(transforms, spreads)],

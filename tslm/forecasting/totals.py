@@ -30,11 +30,12 @@ def totals(steps: Predictions, period: Any, times: int | None, seed: int | None)
     groups, counts = np.arange(len(starts)).repeat(lengths), np.bincount(windows[starts], minlength=len(asked))
     members = [member for member, _ in envelope.members]
     singles = steps.distribution.parts if isinstance(steps.distribution, Blend) else [steps.distribution]
+    means = [each.mean() for each in singles]
+    if len(means) > 1:  # so that a total's mean is its steps' sum, also where one lacks a member
+        means = list(np.where(np.isnan(means), steps.distribution.mean(), means))
     parts = [
-        _distribution(
-            Simulation(member, steps.future, method, groups=groups), np.add.reduceat(each.mean(), starts), counts
-        )
-        for member, each in zip(members, singles)
+        _distribution(Simulation(member, steps.future, method, groups=groups), np.add.reduceat(mean, starts), counts)
+        for member, mean in zip(members, means)
     ]
     distribution = blended(parts, envelope, counts)
     first_steps = steps.steps[starts]

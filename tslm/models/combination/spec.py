@@ -3,14 +3,16 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
+
+import numpy as np
 
 from tslm.arguments import as_list, is_number
 from tslm.calendars.calendar import Calendar
 from tslm.contract.model import Model
 from tslm.contract.spec import Spec, require_spec
-from tslm.contract.status import Status
+from tslm.contract.status import Failure, Status
 from tslm.contract.training import Training
 from tslm.data.columns import Factor
 from tslm.data.frames import Frame
@@ -23,12 +25,30 @@ from tslm.models.spec import FittableSpec
 from tslm.transforms import Chain
 
 
+@dataclass(frozen=True)
+class Ingredient:
+    """A member, and the steps that a series must span for it to be used."""
+
+    spec: Spec
+    weight: float = 1.0
+    shortest: float = 0
+    longest: float = math.inf
+
+    def fitted(self, data: Training, shared: Callable[[Spec], tuple[Training, Model]]) -> Member:
+        steps = data.windows.last - data.windows.first + 1
+        unsuited = np.flatnonzero(((steps < self.shortest) | (steps > self.longest)) & data.status.ok)
+        if not len(unsuited):
+            return Member.of(self.spec, self.weight, *shared(self.spec))
+        own = _for_member(self.spec, data, data.status)
+        own.status.fail(unsuited, Failure.TOO_FEW_ROWS, "This member is not for a series of this length.")
+        return Member.of(self.spec, self.weight, own, self.spec.train(own))
+
+
 class CombinedSpec(FittableSpec):
     """Its response is its members', with no transformation."""
 
     @abstractmethod
-    def members(self, calendar: Calendar) -> Sequence[tuple[Spec, float]]:
-        """The models and their weights."""
+    def members(self, calendar: Calendar) -> Sequence[Ingredient]: ...
 
     def training(self, windows: Windows, schema: Schema, names: Sequence[str], status: Status) -> Training:
         data = super().training(windows, schema, names, status)
@@ -41,13 +61,13 @@ class CombinedSpec(FittableSpec):
 
     def train_among(self, data: Training, fitted: Callable[[Spec], tuple[Training, Model]]) -> Model:
         members = self.members(data.calendar)
-        for spec, _ in members:
+        for spec in (each.spec for each in members):
             if (other := _for_member(spec, data, data.status).response.name) != data.response.name:
                 raise TSLMError(
-                    f"A combination's members must forecast one response, but {members[0][0].name} forecasts "
+                    f"A combination's members must forecast one response, but {members[0].spec.name} forecasts "
                     f"{data.response.name} and {spec.name} forecasts {other}. They may transform it differently."
                 )
-        return Combination.of([Member.of(spec, weight, *fitted(spec)) for spec, weight in members], data)
+        return Combination.of([each.fitted(data, fitted) for each in members], data)
 
     def retrain(self, data: Training, previous: Model) -> Model:
         assert isinstance(previous, Combination)
@@ -58,7 +78,7 @@ class CombinedSpec(FittableSpec):
         return Combination.of(parts, data)
 
     def levels(self, data: Training) -> Mapping[str, Factor]:
-        specs = (spec for spec, _ in self.members(data.calendar))
+        specs = (each.spec for each in self.members(data.calendar))
         return {
             text: levels for spec in specs for text, levels in spec.levels(_for_member(spec, data, data.status)).items()
         }
@@ -80,8 +100,8 @@ class _Given(CombinedSpec):
         weights = [f"weights = c({', '.join(map(format_number, self._weights))})"] if self._weights else []
         return f"combination_model({', '.join([*(each.name for each in self._specs), *weights])})"
 
-    def members(self, calendar: Calendar) -> Sequence[tuple[Spec, float]]:
-        return [pair for pair in zip(self._specs, self._weights or [1.0] * len(self._specs)) if pair[1]]
+    def members(self, calendar: Calendar) -> Sequence[Ingredient]:
+        return [Ingredient(*pair) for pair in zip(self._specs, self._weights or [1.0] * len(self._specs)) if pair[1]]
 
     def columns(self, frame: Frame) -> list[str]:
         return list(dict.fromkeys(name for each in self._specs for name in each.columns(frame)))
