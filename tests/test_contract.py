@@ -203,3 +203,29 @@ def test_the_report_and_plots_show_the_models_numbers(spec):
     close(fit.plot_residuals().axes[0].lines[0].get_ydata(), fit.residuals()[".resid"])
     forecast = fit.forecast(future(data))
     close(forecast.plot(data).axes[0].lines[0].get_ydata(), forecast.to_frame()[".mean"])
+
+
+@pytest.mark.parametrize("window", [None, 50])
+def test_a_backtest_that_estimates_once_is_refitting_at_each_origin(spec, window):
+    data = panel(2, ragged=False)
+    table = cross_validate(data, spec, origins=3, step=2, h=3, window=window, reestimate=False, key="id").hilo()
+    ends = pd.period_range(end="2015-09", periods=5, freq="M")[::2]
+    trains = [data[data["t"].between(end - (window or 999) + 1, end)] for end in ends]
+    fit = spec.fit(trains[0], key="id")
+    for number, (end, train) in enumerate(zip(ends, trains), 1):
+        own, test = table[table[".id"] == number], data[data["t"].between(end + 1, end + 3)]
+        close(own.iloc[:, -5:], fit.refit(train).forecast(test).hilo()[own.columns[-5:]], 1e-7)
+
+
+def test_sums_and_calibration_are_the_same_on_dask(spec):
+    data = with_dates(panel(6, ragged=False))
+    ahead = with_dates(future(panel(6, ragged=False), 2))
+
+    def results(frame):
+        forecast = spec.fit(frame, "t", "id").forecast(ahead)
+        backtest = cross_validate(frame, spec, origins=4, h=2, index="t", key="id")
+        return forecast.aggregate().hilo(), forecast.calibrate(backtest).hilo(95)[["id", "95%_lower"]]
+
+    with dask.config.set(scheduler="synchronous"):
+        for lazy, local in zip(results(dd.from_pandas(data, npartitions=2)), results(data)):
+            same(lazy, local)

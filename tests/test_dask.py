@@ -7,7 +7,7 @@ import pytest
 from dask.distributed import Client, LocalCluster
 
 import tslm
-from tests.helpers import dated, future, panel, same
+from tests.helpers import dated, future, panel, related, same
 from tslm import TSLM, DataError, FormulaError
 
 pytestmark = pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
@@ -193,3 +193,49 @@ def test_a_local_future_with_objects_and_equal_keys(keys, given, tmp_path):
     ahead = pd.DataFrame({"id": given, "t": 12, "on": pd.Series([True] * 7 + [None], dtype=object)})
     tables = (TSLM("y ~ on").fit(each, "t", "id").forecast(ahead).hilo() for each in (stored(rows, tmp_path), rows))
     same(*(each.drop(columns="on") for each in tables))
+
+
+@pytest.fixture(scope="module")
+def regions(tmp_path_factory):
+    rows = related(20, 50).query("id != 3 or t > 10")
+    return rows, stored(rows.sample(frac=1, random_state=0), tmp_path_factory.mktemp("regions"), 3)
+
+
+def backtest_of(frame):
+    specs = {"a": TSLM("log(y) ~ trend()"), "b": tslm.NAIVE("y")}
+    return tslm.cross_validate(frame, **specs, origins=20, h=2, index="t", key=["group", "id"])
+
+
+def forecast_of(frame):
+    fit = tslm.model(frame, a=TSLM("log(y) ~ trend()"), b=tslm.NAIVE("y"), index="t", key=["group", "id"])
+    return fit.best("RMSE", fit.accuracy()).forecast(h=2)
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        lambda frame: backtest_of(frame).filter({".id": 2}, group=1)["b"].hilo(),
+        lambda frame: backtest_of(frame).accuracy(frame, ["RMSE", "WAPE", "MSIS"], ["group", "h"], pool=True),
+        lambda frame: backtest_of(frame).aggregate("group").total().accuracy(frame, ["RMSE", "coverage_80"]),
+        lambda frame: backtest_of(frame).aggregate("group").filter(group=2)["a"].accuracy(frame),
+        lambda frame: (each := backtest_of(frame)).calibrate(each, "group").hilo(),
+        lambda frame: forecast_of(frame).calibrate(backtest_of(frame)).filter(id=3).hilo(),
+        lambda frame: (each := backtest_of(frame)["b"]).calibrate(each).total().hilo(),
+        lambda frame: forecast_of(frame).calibrate(backtest_of(frame)).aggregate().hilo(),
+        lambda frame: forecast_of(frame).aggregate("group").calibrate(backtest_of(frame)).aggregate().hilo(),
+    ],
+)
+def test_what_needs_all_the_series_is_as_it_is_locally(regions, table):
+    local, lazy = (table(frame) for frame in regions)
+    assert isinstance(lazy, dd.DataFrame)
+    same(lazy, local)
+
+
+def test_a_lazy_forecasts_mistakes_and_plots(regions):
+    backtest = backtest_of(regions[1])
+    with pytest.raises(DataError, match="No series has id=99"):
+        backtest.filter(id=99)
+    with pytest.raises(DataError, match="`grp` is not a key"):
+        backtest.aggregate("grp")
+    assert len(backtest.aggregate("group").plot(regions[1]).axes) == 4
+    assert len(backtest.filter(id=1).plot(regions[1]).axes) == 1

@@ -251,3 +251,44 @@ def test_a_filtered_fit_holds_nothing_of_other_series(kind):
         close(pickle.loads(saved).augment(), fitted.augment().query("id in ['s01', 's02']"))
         close(pickle.loads(saved).tidy(), fitted.tidy().query("id in ['s01', 's02']"))
     assert b"s03" not in pickle.dumps(fitted.filter(id="s04"))
+
+
+def test_coverage_wape_and_msis_by_hand():
+    data = panel(3, ragged=False)
+    backtest = cross_validate(data, TSLM("y ~ trend()"), origins=3, step=4, h=4, key="id")
+    rows = backtest.hilo([60, 95]).merge(data)
+    scales = data[data["t"] < "2015-01"].groupby("id")["y"].agg(lambda y: y.diff(12).abs().mean())
+    outside = (rows["95%_lower"] - rows["y"]).clip(0) + (rows["y"] - rows["95%_upper"]).clip(0)
+    rows = rows.assign(
+        coverage_60=100.0 * rows["y"].between(rows["60%_lower"], rows["60%_upper"]),
+        MSIS=(rows["95%_upper"] - rows["95%_lower"] + 40 * outside) / rows["id"].map(scales),
+        MAE=(rows["y"] - rows[".mean"]).abs(),
+        RMSE=(rows["y"] - rows[".mean"]) ** 2,
+        MASE=lambda each: each["MAE"] / each["id"].map(scales),
+    )
+    names = ["coverage_60", "MSIS", "MAE", "RMSE", "MASE"]
+    for groups, options in [
+        ("id", {}),
+        (".model", {"pool": True}),
+        ("h", {"pool": True, "by": "h"}),
+        ("id", {"pool": True, "by": "id"}),
+    ]:
+        expected = rows.groupby(groups)[[*names, "y"]].mean()
+        expected = expected.assign(RMSE=expected["RMSE"] ** 0.5, y=100 * expected["MAE"] / expected["y"])
+        close(backtest.accuracy(data, [*names, "WAPE"], **options)[[*names, "WAPE"]], expected)
+
+
+def test_a_pool_counts_a_series_that_sold_nothing_and_leaves_out_one_with_no_scale():
+    data = panel(2, ragged=False)
+    data.loc[data["id"] == "s00", "y"] = np.where(np.arange(72) < 70, 5.0, 0.0)
+    backtest = cross_validate(data, tslm.NAIVE("y"), origins=1, h=2, key="id")
+    own = backtest.accuracy(data, ["MAE", "MASE", "WAPE"])
+    assert np.isinf(own.iloc[0, -2:].to_numpy(float)).all()
+    with one_warning("pooled MASE leave out series whose history never changes"):
+        pooled = backtest.accuracy(data, ["MASE", "WAPE"], pool=True)
+    close(pooled, [[own["MASE"][1], 100 * own["MAE"].sum() / data["y"].tail(2).mean()]])
+
+
+def test_the_best_coverage_is_the_nearest_to_its_level():
+    scores = pd.DataFrame({".model": ["a", "b", "c"], "coverage_90": [70, 91, 100]})
+    assert model(monthly(), **dict.fromkeys("abc", TSLM("y"))).best("coverage_90", scores).models == ["b"]

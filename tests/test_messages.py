@@ -52,9 +52,9 @@ def test_a_number_is_not_offered_one_that_looks_like_it():
     assert "Did you mean" not in str(caught.value)
 
 
-def test_accuracy_by_a_key_says_that_it_cannot_pool():
+def test_accuracy_by_a_key_points_to_pool():
     data = panel(2, ragged=False)
     backtest = cross_validate(data, TSLM("y"), origins=2, h=2, key="id")
-    with pytest.raises(tslm.TSLMError, match="groupby"):
+    with pytest.raises(tslm.TSLMError, match="add pool=True"):
         backtest.accuracy(data, by="id")
     pd.testing.assert_frame_equal(backtest.accuracy(data, by=["id", "h"]), backtest.accuracy(data, by="h"))

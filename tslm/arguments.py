@@ -1,13 +1,13 @@
 """Checks of the arguments that several public calls share."""
 
 import numbers
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 from tslm import limits
-from tslm.errors import TSLMError, did_you_mean
+from tslm.errors import TSLMError, did_you_mean, listing
 
 
 def is_number(value: object) -> bool:
@@ -77,3 +77,11 @@ def fixed_seed(seed: Any) -> int:
     if seed is None or isinstance(seed, np.random.Generator):
         return int(np.random.default_rng(seed).integers(2**63))
     return whole(seed, "seed", least=0)
+
+
+def chosen_models(names: Any, known: Sequence[str]) -> list[str]:
+    wanted = list(dict.fromkeys(map(str, as_list(names))))
+    for name in wanted or ["(none)"]:
+        if name not in known:
+            raise TSLMError(f"There is no model `{name}`.{did_you_mean(name, known)} The models are: {listing(known)}.")
+    return wanted

@@ -32,6 +32,7 @@ class Backtest:
     step: Any
     h: Any
     window: Any
+    reestimate: bool
     method: Method
 
     def run(self, frame: Frame, specs: Mapping[str, Spec], schema: Schema | None = None) -> Forecast:
@@ -41,7 +42,11 @@ class Backtest:
         numbers, windows = self._windows(panel, schema, h)
         limits.check_rows(len(windows) * h.count * len(specs), "Raise `step`, or lower `h`.")
         keys = panel.keys.take(windows.series).prefixed(ID, numbers)
-        envelopes = train_windows(specs, windows, schema, frame.names)
+        if self.reestimate:
+            envelopes = train_windows(specs, windows, schema, frame.names)
+        else:
+            first = train_windows(specs, windows.take(np.flatnonzero(numbers == 1)), schema, frame.names)
+            envelopes = [each.take(windows.series, np.arange(len(windows))).applied_to(windows) for each in first]
         future = Future.ahead(windows, h, observed=True)
         if self.origins is None and not windows.counts.all():
             too_short = windows.last < panel.first[windows.series]

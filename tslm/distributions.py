@@ -4,7 +4,7 @@ import functools
 import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 from typing import Any
 
@@ -13,10 +13,13 @@ import pandas as pd
 
 from tslm.arrays import Array, slices, weighted_mean
 from tslm.calls import progress
-from tslm.transforms import Chain
+from tslm.transforms import Bend, Chain
 
 _CRPS_PROBABILITIES = [i / 1001 for i in range(1, 1001)]
 _SAMPLES_KEPT = 5_000_000
+_NORMAL_95 = NormalDist().inv_cdf(0.975)
+_FURTHEST_BENT = 3  # times the score that a value would have with no transformation
+_MOST_GROWTH = 4.0  # the log of an interval's upper arm over its lower one, which may be 0 long
 
 
 def special() -> Any:
@@ -55,6 +58,50 @@ class Distribution(ABC):
     def crps(self, actual: Array) -> Array:
         return self.quantile_score(actual, _CRPS_PROBABILITIES)
 
+    def curve(self) -> "Curve":
+        lower, median, upper = self.quantiles([0.025, 0.5, 0.975])
+        return Curve.through(lower, median, upper, None)
+
+    def analytic(self) -> "Analytic":
+        """This distribution, or one with its mean, median and 95% interval."""
+        return self.curve().distribution(self.mean())
+
+
+@dataclass(frozen=True)
+class Curve:
+    """The value at a Normal or t score z is median + scale (exp(bend z) − 1)/bend. That is exact for logs too."""
+
+    median: Array
+    scale: Array
+    bend: Array | None
+    df: Array | None
+
+    @classmethod
+    def through(cls, lower: Array, median: Array, upper: Array, df: Array | None) -> "Curve":
+        """From the 95% interval."""
+        score = _score_of_95(df)
+        growth = np.log((upper - median) / (median - lower))
+        growth = np.clip(np.where(np.isnan(growth), 0, growth), -_MOST_GROWTH, _MOST_GROWTH)
+        return cls(
+            median,
+            (upper - lower) / (2 * score) * np.where(growth == 0, 1, growth / np.sinh(growth)),
+            growth / score,
+            df,
+        )
+
+    def distribution(self, mean: Array) -> "Analytic":
+        if self.bend is None:
+            return Analytic(self.median, self.scale, self.df, Chain())
+        bending = Bend(self.median, np.where(self.scale > 0, self.bend / self.scale, 0))
+        return Analytic(0 * self.median, self.scale, self.df, Chain((bending,)), mean)
+
+
+def _score_of_95(df: Array | None) -> Any:
+    if df is None:
+        return _NORMAL_95
+    positions, distinct = pd.factorize(df, use_na_sentinel=False)
+    return np.where(np.isinf(distinct), _NORMAL_95, special().stdtrit(distinct, 0.975))[positions]
+
 
 @dataclass(frozen=True)
 class Analytic(Distribution):
@@ -64,12 +111,15 @@ class Analytic(Distribution):
     sd: Array
     df: Array | None
     transform: Chain
+    given_mean: Array | None = None
 
     @functools.cached_property
     def _expansion(self) -> tuple[Array, Any, Any]:
         return self.transform.expansion(self.centre)
 
     def mean(self) -> Array:
+        if self.given_mean is not None:
+            return self.given_mean.copy()
         median, _, bend = self._expansion
         if self.transform.linear:
             return median.copy()
@@ -94,18 +144,47 @@ class Analytic(Distribution):
             score[rows] = student.quantile_score(actual[rows], _CRPS_PROBABILITIES)
         return score
 
+    def curve(self) -> Curve:
+        if self.transform.linear:
+            return Curve(self._expansion[0], self.sd * abs(self._expansion[1]), None, self.df)
+        lower, upper = self.quantiles([0.025, 0.975])
+        return Curve.through(lower, self._expansion[0], upper, self.df)
+
+    def analytic(self) -> "Analytic":
+        return self
+
+    def as_normal(self) -> "Analytic":
+        """With the same 95% interval."""
+        return self if self.df is None else replace(self, sd=self.sd * _score_of_95(self.df) / _NORMAL_95, df=None)
+
+    def scores(self, actual: Array) -> Array:
+        """The reverse of `at`, but finite near and past the edge of what the transformation allows."""
+        scores = (self.transform.forward(actual) - self.centre) / self._rising_sd
+        if self.transform.linear:
+            return scores
+        median, slope, _ = self._expansion
+        furthest = _FURTHEST_BENT * (actual - median) / (self.sd * np.abs(slope))
+        return np.where(np.isfinite(scores) & ~(np.abs(scores) > np.abs(furthest)), scores, furthest)
+
+    def at(self, scores: Any) -> Array:
+        """The values so many standard deviations above the centre."""
+        return self.transform.inverse(self._rising_sd * scores + self.centre, self.centre)
+
+    @functools.cached_property
+    def _rising_sd(self) -> Array:
+        """A decreasing transformation turns the distribution round."""
+        return np.copysign(self.sd, self._expansion[1]) if self.transform.steps else self.sd
+
     def _each_quantile(self, probabilities: Sequence[float]) -> Iterator[Array]:
-        # A decreasing transformation turns the distribution round.
-        sd = np.copysign(self.sd, self._expansion[1]) if self.transform.steps else self.sd
         rows = np.zeros(0, int) if self.df is None else np.isfinite(self.df).nonzero()[0]
         if self.df is not None:
             positions, distinct = pd.factorize(self.df[rows])
         for p in progress(probabilities):
-            z = sd * NormalDist().inv_cdf(p)
+            scores: Any = NormalDist().inv_cdf(p)
             if len(rows):
-                z[rows] = sd[rows] * special().stdtrit(distinct, p)[positions]
-            z += self.centre
-            yield self.transform.inverse(z, self.centre)
+                scores = np.full(len(self.sd), scores)
+                scores[rows] = special().stdtrit(distinct, p)[positions]
+            yield self.at(scores)
 
 
 @dataclass(frozen=True)

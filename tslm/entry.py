@@ -47,6 +47,7 @@ def cross_validate(
     step: int | str = 1,
     h: int | str = 1,
     window: int | str | None = None,
+    reestimate: bool = True,
     approx_normal: bool | None = None,
     bootstrap: bool = False,
     times: int = 5000,
@@ -68,6 +69,7 @@ def cross_validate(
         step: The steps between origins.
         h: The steps to forecast from each.
         window: Train on only this many latest steps. Alone, it is also `init`.
+        reestimate: False to estimate at each series' first origin only, and go on from there as `refit()` does.
         approx_normal: As in `Fit.forecast()`.
         bootstrap: As in `Fit.forecast()`.
         times: As in `Fit.forecast()`.
@@ -79,7 +81,9 @@ def cross_validate(
     """
     if (init is not None and origins is not None) or init is origins is window is None:
         raise TSLMError("Give either `init`, the first training length, or `origins`, the number of last origins.")
-    backtest = Backtest(init, origins, step, h, window, read_method(approx_normal, bootstrap, times, seed))
+    backtest = Backtest(
+        init, origins, step, h, window, bool(reestimate), read_method(approx_normal, bootstrap, times, seed)
+    )
     return _run(backtest.run, data, index, key, freq, named_specs(specs, named))
 
 

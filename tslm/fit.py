@@ -16,7 +16,7 @@ from tslm.contract.spec import Spec
 from tslm.data.frames import Frame
 from tslm.data.keys import Keys
 from tslm.data.schema import Schema
-from tslm.errors import TSLMError, counted, did_you_mean, listing
+from tslm.errors import counted
 from tslm.fitting.best import best
 from tslm.fitting.interpolation import interpolate
 from tslm.fitting.refitting import move
@@ -205,7 +205,7 @@ class Fit:
 
     def __getitem__(self, names: str | Sequence[str]) -> "Fit":
         by_name = {each.name: each for each in self._envelopes}
-        envelopes = [by_name[name] for name in chosen_models(names, list(by_name))]
+        envelopes = [by_name[name] for name in arguments.chosen_models(names, list(by_name))]
         return self._only(envelopes, np.unique(np.concatenate([each.key_rows for each in envelopes])))
 
     __iter__ = None  # or Python would iterate by asking for models 0, 1, …
@@ -278,11 +278,3 @@ def refit(fit: Fit, data: Any, reestimate: bool, schema: Schema | None = None) -
     envelopes = moved.estimated_again(schema) if reestimate else moved.applied()
     report_failures(moved.panel.keys, envelopes)
     return Fit(moved.panel.keys, envelopes)
-
-
-def chosen_models(names: Any, known: Sequence[str]) -> list[str]:
-    wanted = list(dict.fromkeys(map(str, arguments.as_list(names))))
-    for name in wanted or ["(none)"]:
-        if name not in known:
-            raise TSLMError(f"There is no model `{name}`.{did_you_mean(name, known)} The models are: {listing(known)}.")
-    return wanted

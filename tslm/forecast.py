@@ -1,23 +1,28 @@
 """What `forecast()` and `cross_validate()` return."""
 
+import functools
 import html
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
 from tslm import arguments
 from tslm.arrays import Array
-from tslm.calls import note, public
-from tslm.data.keys import Keys
+from tslm.calls import collecting, note, public
 from tslm.errors import TSLMError, counted
+from tslm.forecasting.calibration import Calibration
+from tslm.forecasting.forecasts import Forecasts, Total
 from tslm.forecasting.method import Method
+from tslm.forecasting.pieces import Here, Pieces
 from tslm.forecasting.predictions import Predictions, predict
 from tslm.forecasting.request import Request
-from tslm.forecasting.totals import totals
+from tslm.forecasting.shapes import Shape
 from tslm.tables.assembly import ModelRows, assemble, joined
-from tslm.tables.forecast_accuracy import AHEAD, forecast_accuracy
+from tslm.tables.forecast_accuracy import AHEAD, series_scores
+from tslm.tables.observations import Observations, observe
+from tslm.tables.scores import Scores
 from tslm.tables.summaries import failures
 
 if TYPE_CHECKING:
@@ -29,10 +34,10 @@ if TYPE_CHECKING:
 class Forecast:
     """Forecast distributions for each scenario, series, model and time."""
 
-    _keys: Keys
-    _predictions: Sequence[Predictions]
-    _scenario: str | None = None
-    _backtest: bool = False
+    _steps: Pieces[Forecasts]  # of single series and steps, from which all else is made
+    _shape: Shape
+    _calibration: Calibration | None
+    _shown: Forecasts
 
     @public
     def to_frame(self) -> pd.DataFrame:
@@ -52,18 +57,24 @@ class Forecast:
 
     @public
     def accuracy(
-        self, data: Any, measures: str | Sequence[str] | None = None, by: str | Sequence[str] | None = None
+        self,
+        data: Any,
+        measures: str | Sequence[str] | None = None,
+        by: str | Sequence[str] | None = None,
+        pool: bool = False,
     ) -> pd.DataFrame:
         """Scores against what happened: a row for each series and model, pooled over origins.
 
         Where there are several models, only the points that all of them forecast are scored.
 
         Args:
-            data: The whole data. The part before the forecasts scales MASE and RMSSE.
-            measures: By default `ME RMSE MAE MPE MAPE MASE RMSSE ACF1`. Also `winkler`, `CRPS` and `qs`.
-            by: Split the rows further by `"h"`, `".id"` or the time.
+            data: The whole data. The part before the forecasts scales MASE, RMSSE and MSIS.
+            measures: By default `ME RMSE MAE MPE MAPE MASE RMSSE ACF1`. Also `winkler`, `MSIS`, `CRPS` and `qs`, and
+                in percent `WAPE` and the coverage at any level, such as `coverage_95`.
+            by: Split the rows further by `"h"`, `".id"` or the time, and with `pool`, by keys.
+            pool: Whether to give each model one row, over all the series' points.
         """
-        return forecast_accuracy(self._keys, self._predictions, data, measures, by)
+        return self._scores(data, measures, by, pool).table()
 
     @public
     def total(
@@ -74,16 +85,52 @@ class Forecast:
         Each row has the time of its first step, and its number of steps in `.n`. The intervals allow for the errors
         that the steps share. They are exact for an untransformed response, and otherwise come from `times` paths.
         """
-        if self._predictions[0].sums is not None:
-            raise TSLMError("These are totals already. Call total() on the forecast of single steps.")
-        count = None if times is None else arguments.paths(times)
-        seed = None if seed is None else arguments.fixed_seed(seed)
-        return replace(self, _predictions=[totals(each, period, count, seed) for each in self._predictions])
+        return self._reshaped(self._shape.with_total(read_total(period, times, seed)))
+
+    @public
+    def aggregate(self, by: str | Sequence[str] | None = None) -> "Forecast":
+        """Forecasts of sums across series, keeping the keys in `by`. `.series` counts each sum's series.
+
+        The intervals allow for the correlation between the series' errors. After `best()`, the chosen models add up
+        to one, called `best`.
+        """
+        return self._reshaped(self._shape.with_sums(by, self._shown))
+
+    @public
+    def calibrate(self, backtest: "Forecast", by: str | Sequence[str] | None = None) -> "Forecast":
+        """The same means, with intervals as wide as a backtest's errors show that they must be at each horizon.
+
+        Only errors that were known at a forecast's origin are used, so a backtest can calibrate itself. Totals and
+        sums of the result are calibrated on the backtest's same totals and sums.
+
+        Args:
+            backtest: What `cross_validate()` gave for the same models, at least as far ahead.
+            by: Series are pooled. This splits the pools by keys, or by an expression such as `"hour()"`.
+        """
+        return self._reshaped(self._shape.with_backtest(steps_of_backtest(backtest), by))
+
+    @public
+    def filter(self, keys: Mapping[str, Any] | None = None, /, **values: Any) -> "Forecast":
+        """The series with these keys, as for a `Fit`. The scenario and a backtest's `.id` are keys too."""
+        conditions = {**(keys or {}), **values}
+        self._shown.keys.select(conditions)
+        return self._selected(conditions, None)
+
+    @public
+    def __getitem__(self, names: str | Sequence[str]) -> "Forecast":
+        return self._selected({}, arguments.chosen_models(names, self.models))
+
+    __iter__ = None  # or Python would iterate by asking for models 0, 1, …
+
+    @property
+    def models(self) -> list[str]:
+        """The models' names."""
+        return list(dict.fromkeys(each.subject.name for each in self._shown.predictions))
 
     @property
     def failures(self) -> pd.DataFrame:
         """The series and origins that have no forecast, with the `reason`."""
-        return failures(self._keys, [each.envelope for each in self._predictions])
+        return pd.concat(self._steps.map(_failures).gather(), ignore_index=True)
 
     @public
     def plot(
@@ -106,12 +153,11 @@ class Forecast:
         """
         from tslm.plots.forecasts import plot_forecast
 
-        return plot_forecast(
-            self._keys, self._predictions, self._scenario, data, arguments.levels(level), fitted, title, ax
-        )
+        seen = None if data is None else self._observe(data)
+        return plot_forecast(self._shown, seen, arguments.levels(level), fitted, title, ax)
 
     def __len__(self) -> int:
-        return sum(len(each.steps) for each in self._predictions)
+        return sum(len(each.steps) for each in self._shown.predictions)
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self.to_frame()!r}"
@@ -120,23 +166,44 @@ class Forecast:
         return f"<p>{html.escape(self._heading())}</p>{self.to_frame()._repr_html_() or ''}"
 
     def _heading(self) -> str:
-        responses = ", ".join(dict.fromkeys(each.envelope.data.response.name for each in self._predictions))
-        what = responses if self._predictions[0].sums is None else f"totals of {responses}"
-        return f"Forecast of {what}: {counted(len(self), 'row')}"
+        predictions = self._shown.predictions
+        what = ", ".join(dict.fromkeys(each.subject.response.name for each in predictions))
+        what = (
+            "totals of " * (self._shape.total is not None)
+            + what
+            + ", summed across series" * (self._shape.by is not None)
+        )
+        kind = "Forecast" if self._calibration is None else "Calibrated forecast"
+        return f"{kind} of {what}: {counted(len(self), 'row')}"
+
+    def _reshaped(self, shape: Shape) -> "Forecast":
+        return shaped_forecast(self._steps, shape)
+
+    def _selected(self, conditions: Mapping[Any, Any], names: Sequence[str] | None) -> "Forecast":
+        steps = self._steps.map(functools.partial(Forecasts.selected, conditions=conditions, names=names))
+        with collecting():  # the warnings have been given
+            return shaped_forecast(steps, self._shape, self._calibration)
+
+    def _observe(self, data: Any) -> Observations:
+        return data if isinstance(data, Observations) else observe(data, self._shown)
+
+    def _scores(self, data: Any, measures: Any = None, by: Any = None, pool: bool = False) -> Scores:
+        scores = series_scores(self._shown, self._observe(data), measures, by, pool)
+        return scores.pooled() if pool else scores
 
     def _quantiles(self, columns: Mapping[str, float]) -> pd.DataFrame:
         return self._table(lambda each: dict(zip(columns, each.distribution.quantiles(list(columns.values())))))
 
     def _table(self, more: Callable[[Predictions], Mapping[str, Array]]) -> pd.DataFrame:
         blocks = []
-        for each in self._predictions:
+        for each in self._shown.predictions:
             extra = more(each)  # first, because a simulation finds the mean on the way
             given = {name: values.copy() for name, values in each.columns.items()}
             columns = joined(
-                {AHEAD: each.ahead} if self._backtest else {}, {".mean": each.distribution.mean()}, given, extra
+                {AHEAD: each.ahead} if self._shown.backtest else {}, {".mean": each.distribution.mean()}, given, extra
             )
-            blocks.append(ModelRows(each.envelope, columns, each.counts, each.steps, each.future.asked.panel.calendar))
-        return assemble(self._keys, blocks)
+            blocks.append(ModelRows(each.subject, columns, each.counts, each.steps, each.calendar))
+        return assemble(self._shown.keys, blocks)
 
 
 def make_forecast(request: Request, method: Method, backtest: bool = False) -> Forecast:
@@ -146,4 +213,32 @@ def make_forecast(request: Request, method: Method, backtest: bool = False) -> F
             where += f" and {len(exact) - 1:,} more" * (len(exact) > 1)
             note(f"{envelope.name} has as many coefficients as rows to fit{where}, so its intervals are NaN.")
     predictions = [predict(each, request.keys, method) for each in request.models]
-    return Forecast(request.keys, predictions, request.scenario, backtest)
+    forecasts = Forecasts(request.keys, predictions, method, request.scenario, backtest)
+    return Forecast(Here(forecasts), Shape(), None, forecasts)
+
+
+def shaped_forecast(steps: Pieces[Forecasts], shape: Shape, calibration: Calibration | None = None) -> Forecast:
+    """For a result that is in one piece. The `calibration` is learnt unless it is given."""
+    shaped = shape.uncalibrated(steps)
+    calibration, (shown,) = calibration or shape.calibration(steps, shaped), shaped.gather()
+    return Forecast(steps, shape, calibration, calibration.applied_to(shown) if calibration else shown)
+
+
+def read_total(period: Any = None, times: Any = None, seed: Any = None) -> Total:
+    return Total(
+        period, None if times is None else arguments.paths(times), None if seed is None else arguments.fixed_seed(seed)
+    )
+
+
+def steps_of_backtest(backtest: Any) -> Pieces[Forecasts]:
+    """Of a local or a lazy one."""
+    if not (hasattr(type(backtest), "calibrate") and backtest._shown.backtest):
+        raise TSLMError(
+            "calibrate() takes what cross_validate() returns, as in "
+            "forecast.calibrate(cross_validate(data, spec, origins=8, h=12))."
+        )
+    return backtest._steps
+
+
+def _failures(forecasts: Forecasts) -> pd.DataFrame:
+    return failures(forecasts.keys, [each.request.envelope for each in forecasts.predictions if each.request])

@@ -107,6 +107,25 @@ class MirroredPower:
 
 
 @dataclass(frozen=True)
+class Bend:
+    """For each row, a log that is shifted and scaled to be 0 at `origin`, with slope 1. A `rate` of 0 is straight."""
+
+    origin: Array
+    rate: Array
+
+    def forward(self, y: Array) -> Array:
+        away = y - self.origin
+        return np.where(self.rate == 0, away, np.log1p(self.rate * away) / self.rate)
+
+    def inverse(self, z: Array, centre: Array) -> Array:
+        return self.origin + np.where(self.rate == 0, z, np.expm1(self.rate * z) / self.rate)
+
+    def derivatives(self, z: Array, y: Array) -> tuple[Any, Any]:
+        slope = np.exp(self.rate * z)
+        return slope, self.rate * slope
+
+
+@dataclass(frozen=True)
 class Transformation:
     """A user's transformation, made by `new_transformation()`."""
 

@@ -26,6 +26,7 @@ class Envelope:
     model: Model
     key_rows: Array  # each window's row in the keys of the Fit or Forecast, rising
     estimated: "Envelope | None" = None  # after a refit that kept the estimates, what they came from
+    is_best: bool = False  # chosen for its series, so that it adds up with the others that were
     is_member: bool = False  # of a combination
 
     def __len__(self) -> int:
@@ -34,6 +35,10 @@ class Envelope:
     @property
     def windows(self) -> Windows:
         return self.data.windows
+
+    @property
+    def panel(self) -> Panel:
+        return self.data.windows.panel
 
     @property
     def ok(self) -> Array:
@@ -63,7 +68,15 @@ class Envelope:
     def take(self, windows: Array, key_rows: Array) -> "Envelope":
         """The chosen windows. -1 is a series that the fit does not know."""
         estimated = None if self.estimated is None else self.estimated.take(windows, key_rows)
-        return Envelope(self.name, self.spec, self.data.take(windows), self.model.take(windows), key_rows, estimated)
+        return replace(
+            self, data=self.data.take(windows), model=self.model.take(windows), key_rows=key_rows, estimated=estimated
+        )
+
+    def applied_to(self, windows: Windows) -> "Envelope":
+        """The same estimates on other rows."""
+        data = replace(self.data, windows=windows, status=self.data.status.copy())
+        data.fail_empty()
+        return replace(self, data=data, model=self.model.applied_to(data), estimated=self.as_estimated)
 
     def in_sample(self) -> Iterator[InSample]:
         return self.model.in_sample(self.data)

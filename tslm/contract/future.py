@@ -1,6 +1,6 @@
 """The times that are asked for, and the source of columns for them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,10 @@ class Future:
         ends = ends_after(h, windows.panel.calendar, windows.last)
         asked = Windows.whole(spanning_panel(windows.panel, windows.last + 1, ends))
         return cls(asked, windows.panel, windows.series, True) if observed else cls(asked)
+
+    def take(self, windows: Array) -> "Future":
+        known_series = None if self.known_series is None else self.known_series[windows]
+        return replace(self, asked=self.asked.take(windows), known_series=known_series)
 
     def leading_up(self, ids: Array, unknown: Array) -> Batch:
         """These windows' times, with all those before them from each window's first `unknown` step."""

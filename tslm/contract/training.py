@@ -76,6 +76,10 @@ class Training:
         panel = spanning_panel(self.windows.panel, first, np.where(wanted, ends, first))
         return Windows.whole(panel).batches(width, wanted)
 
+    def fail_empty(self) -> None:
+        reason = "The series is too short, or has no rows before this origin."
+        self.status.fail((self.windows.counts == 0).nonzero()[0], Failure.TOO_FEW_ROWS, reason)
+
     def fail_nearly_empty(self) -> None:
         """For a model that walks through every step, absent ones too."""
         steps = self.windows.last - self.windows.first

@@ -2,7 +2,7 @@
 
 import functools
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any
@@ -44,6 +44,14 @@ class Keys:
 
     def without(self, names: Collection[str]) -> "Keys":
         return Keys({name: values for name, values in self.columns.items() if name not in names}, self.size)
+
+    def select_columns(self, names: Iterable[str]) -> "Keys":
+        return Keys({name: self.columns[name] for name in names}, self.size)
+
+    def distinct(self) -> tuple["Keys", Array]:
+        """Each combination once, in sorted order, and each series' position among them."""
+        numbers, firsts = self.groups()
+        return self.take(firsts), numbers
 
     def describe(self, series: int) -> str:
         return ", ".join(f"{name}={values[series]}" for name, values in self.columns.items())

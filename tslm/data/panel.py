@@ -85,11 +85,14 @@ class Panel:
     def only(self, series: Array) -> "Panel":
         """A copy that holds nothing of the other series."""
         starts, counts = self.starts[series], self.counts[series]
-        positions, grid = pd.factorize(self.steps(series, starts, counts), sort=True)
-        rows, starts = ranges(starts, counts), offsets_of(counts)
+        rows = ranges(starts, counts)
         columns = {name: only_rows(column, rows) for name, column in self.columns.items()}
-        slots = _slots(starts, counts, positions)
-        return Panel(self.calendar, self.time, self.keys.only(series), grid, starts, counts, *slots, columns)
+        return replace(self.like(self.keys.only(series), counts, self.steps(series, starts, counts)), columns=columns)
+
+    def like(self, keys: Keys, counts: Array, steps: Array) -> "Panel":
+        """A panel with no columns, whose series have `counts` rows at these steps."""
+        (positions, grid), starts = pd.factorize(steps, sort=True), offsets_of(counts)
+        return Panel(self.calendar, self.time, keys, grid, starts, counts, *_slots(starts, counts, positions))
 
     def steps(self, series: Array, starts: Array, counts: Array) -> Array:
         """The steps of `counts` rows from each of `starts`, end to end."""

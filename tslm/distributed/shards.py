@@ -61,12 +61,6 @@ class Task:
         return self.token
 
 
-def on_each(function: Callable[..., Any], *frames: Any) -> tuple[Any, ...]:
-    """Compute a function of each partition now."""
-    task = dask.delayed(Task(function), name=f"tslm-{uuid.uuid4().hex}")
-    return dask.compute(*(task(*parts) for parts in zip(*(frame.to_delayed() for frame in frames))))
-
-
 def flat(frame: Any) -> Any:
     """With a named or dated index as a column."""
     dated = isinstance(frame._meta.index, pd.DatetimeIndex | pd.PeriodIndex)

@@ -10,9 +10,12 @@ from tslm.data.frames import Frame, open_frame
 from tslm.data.frequency import settle_calendar
 from tslm.data.schema import Schema
 from tslm.data.windows import Windows
-from tslm.distributed.lazy import LazyFit, lazy_result
+from tslm.distributed.lazy import lazy_result
+from tslm.distributed.lazy_fit import LazyFit
+from tslm.distributed.lazy_forecast import LazyForecast
+from tslm.distributed.on_workers import on_each
 from tslm.distributed.recipe import Recipe
-from tslm.distributed.shards import Reader, by_series, first_rows, flat, on_each
+from tslm.distributed.shards import Reader, by_series, first_rows, flat
 from tslm.distributed.survey import Levels, checked_across_series, levels_in, merged_levels, survey_times
 from tslm.fitting.training import read_panel, training_for
 from tslm.terms.registry import users_terms
@@ -39,7 +42,7 @@ def distribute(job: Callable[..., Any], data: Any, index: Any, key: Any, freq: A
         schema = replace(schema, levels=merged_levels(on_each(levels.quietly, shuffled)))
 
     result = lazy_result(replace(levels, start=functools.partial(job, specs=specs, schema=schema)), [shuffled])
-    return result.knowing(list(specs), frame) if isinstance(result, LazyFit) else result
+    return result.knowing(list(specs), frame) if isinstance(result, LazyFit | LazyForecast) else result
 
 
 def _levels(frame: Frame, specs: Mapping[str, Spec], schema: Schema) -> Levels:

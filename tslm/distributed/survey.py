@@ -22,7 +22,8 @@ from tslm.data.labels import check_lookalikes
 from tslm.data.panel import build_panel
 from tslm.data.time_column import read_times
 from tslm.design.binder import merge_levels
-from tslm.distributed.shards import Reader, on_each
+from tslm.distributed.on_workers import on_each
+from tslm.distributed.shards import Reader
 
 Levels = list[tuple[str, Factor]]  # those that one partition has, by the text of each categorical expression
 
@@ -70,9 +71,9 @@ def levels_in(trainings: Iterable[tuple[Spec, Training]]) -> Levels:
     return [pair for spec, data in trainings for pair in (*data.response.levels.items(), *spec.levels(data).items())]
 
 
-def merged_levels(partitions: Sequence[Levels | None]) -> dict[str, tuple[Any, ...]]:
+def merged_levels(partitions: Sequence[Levels]) -> dict[str, tuple[Any, ...]]:
     by_label: dict[str, list[Factor]] = {}
-    for label, factor in (pair for levels in partitions for pair in levels or ()):
+    for label, factor in (pair for levels in partitions for pair in levels):
         by_label.setdefault(label, []).append(factor)
     merged = {label: merge_levels((each, each.levels) for each in factors) for label, factors in by_label.items()}
     for label, factor in merged.items():

@@ -1,6 +1,7 @@
 """Each series' best model, by a criterion or by scores."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,7 +15,7 @@ from tslm.contract.model import CRITERIA, Criterion, loss
 from tslm.data.frames import to_pandas
 from tslm.data.keys import Keys, number_groups
 from tslm.errors import DataError, TSLMError, counted, did_you_mean, listing
-from tslm.tables.accuracy import INTERVAL_MEASURES, POINT_MEASURES
+from tslm.tables.accuracy import FORECAST_MEASURES, coverage_level
 from tslm.tables.assembly import MODEL
 
 _USE_BACKTEST = 'Compare them on forecasts instead: best(by="RMSE", scores=cross_validate(...).accuracy(data)).'
@@ -36,11 +37,15 @@ def best(keys: Keys, envelopes: Sequence[Envelope], by: str, scores: Any) -> lis
     chosen = [
         (envelope, (winners[envelope.key_rows] == number).nonzero()[0]) for number, envelope in enumerate(envelopes)
     ]
-    return [envelope.take(windows, envelope.key_rows[windows]) for envelope, windows in chosen if len(windows)]
+    return [
+        replace(envelope.take(windows, envelope.key_rows[windows]), is_best=True)
+        for envelope, windows in chosen
+        if len(windows)
+    ]
 
 
 def _by_criterion(keys: Keys, envelopes: Sequence[Envelope], by: str) -> Array:
-    if by in POINT_MEASURES + INTERVAL_MEASURES:
+    if by in FORECAST_MEASURES or coverage_level(by):
         raise TSLMError(f'Choosing by {by} needs scores: best(by="{by}", scores=cross_validate(...).accuracy(data)).')
     one_of(by, "by", CRITERIA)
     criteria = [_criterion(each, by) for each in envelopes]
@@ -116,5 +121,6 @@ def _by_scores(keys: Keys, envelopes: Sequence[Envelope], by: str, scores: pd.Da
             "`scores` has several rows for one series and model. Call accuracy() without `by`, on one scenario."
         )
     losses = np.full((len(envelopes), keys.size), np.nan)
-    losses[numbers[known], series[known]] = loss(scores[by].to_numpy(float, na_value=np.nan)[known], by)
+    values, level = scores[by].to_numpy(float, na_value=np.nan)[known], coverage_level(by)
+    losses[numbers[known], series[known]] = loss(values, by) if level is None else np.abs(values - level)
     return losses

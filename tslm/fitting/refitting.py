@@ -26,18 +26,14 @@ class Moved:
     envelopes: Sequence[Envelope]  # still on their old data
 
     def applied(self) -> list[Envelope]:
-        results = []
-        for old in self.envelopes:
-            data = replace(old.data.take(np.arange(len(old))), windows=self._windows(old))
-            results.append(replace(old, data=data, model=old.model.applied_to(data), estimated=old.as_estimated))
-        return results
+        return [each.applied_to(self._windows(each)) for each in self.envelopes]
 
     def estimated_again(self, schema: Schema | None = None) -> list[Envelope]:
         """A `schema` is given when the frame is only part of the later data."""
         results = []
         for old in self.envelopes:
             data = self.training_of(old, schema or Schema.of(self.panel))
-            results.append(Envelope(old.name, old.spec, data, old.spec.retrain(data, old.model), old.key_rows))
+            results.append(replace(old, data=data, model=old.spec.retrain(data, old.model), estimated=None))
         return results
 
     def training_of(self, old: Envelope, schema: Schema) -> Training:

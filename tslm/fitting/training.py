@@ -8,7 +8,7 @@ from tslm.calls import note
 from tslm.contract.envelope import Envelope
 from tslm.contract.model import Model
 from tslm.contract.spec import Spec
-from tslm.contract.status import Failure, Status
+from tslm.contract.status import Status
 from tslm.contract.training import Training
 from tslm.data.arrange import arrange
 from tslm.data.frames import Frame
@@ -30,10 +30,9 @@ def read_panel(frame: Frame, specs: Mapping[str, Spec], schema: Schema | None = 
 
 
 def training_for(spec: Spec, windows: Windows, schema: Schema, names: Sequence[str]) -> Training:
-    status = Status.all_ok(len(windows))
-    reason = "The series is too short, or has no rows before this origin."
-    status.fail((windows.counts == 0).nonzero()[0], Failure.TOO_FEW_ROWS, reason)
-    return spec.training(windows, schema, names, status)
+    data = spec.training(windows, schema, names, Status.all_ok(len(windows)))
+    data.fail_empty()
+    return data
 
 
 def train_windows(specs: Mapping[str, Spec], windows: Windows, schema: Schema, names: Sequence[str]) -> list[Envelope]:

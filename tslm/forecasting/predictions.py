@@ -4,12 +4,18 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from tslm import limits
 from tslm.arrays import Array
+from tslm.calendars.calendar import Calendar
 from tslm.contract.envelope import Envelope
 from tslm.contract.future import Future
 from tslm.contract.outlook import Outlook
 from tslm.data.keys import Keys
+from tslm.data.panel import Panel
+from tslm.data.schema import Schema
+from tslm.design.response import Response
 from tslm.distributions import Analytic, Blend, Distribution, Simulated
 from tslm.forecasting.findings import Findings
 from tslm.forecasting.method import Method
@@ -18,23 +24,73 @@ from tslm.forecasting.simulation import Simulation
 
 
 @dataclass(frozen=True)
-class Predictions:
-    """Each window has `counts` rows, at `steps`. A total's row sums the asked rows from its entry in `sums`."""
+class Subject:
+    """What one model's forecasts are of: a window for each series, or for each sum of series."""
 
-    envelope: Envelope
-    future: Future
-    method: Method
+    name: str
+    team: str  # the name of its sums across series, which the models that `best()` chose share
+    key_rows: Array
+    origins: Array  # each window's last step of training
+    panel: Panel  # how the data are laid out
+    schema: Schema
+    response: Response
+
+    @classmethod
+    def of(cls, envelope: Envelope) -> "Subject":
+        data, team = envelope.data, "best" if envelope.is_best else envelope.name
+        return cls(
+            envelope.name, team, envelope.key_rows, data.windows.last, envelope.panel, data.schema, data.response
+        )
+
+    def __len__(self) -> int:
+        return len(self.key_rows)
+
+
+@dataclass(frozen=True)
+class Totalled:
+    """The single steps behind totals: `counts` for each window. Each total sums those from its entry in `starts`."""
+
+    period: Any
+    counts: Array
+    steps: Array
+    starts: Array
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """Each window has `counts` rows, at `steps` of the `calendar`. Sums across series have no `request`."""
+
+    subject: Subject
+    request: ModelRequest | None
+    calendar: Calendar  # a later frame's may have moved some times
     counts: Array
     steps: Array
     distribution: Distribution
     columns: Mapping[str, Any]
-    sums: Array | None = None
-    period: Any = None
+    totalled: Totalled | None = None
 
     @property
     def ahead(self) -> Array:
         """Each row's steps past the end of its training data."""
-        return self.steps - self.envelope.windows.last.repeat(self.counts)
+        return self.steps - self.subject.origins.repeat(self.counts)
+
+    @property
+    def single_steps(self) -> tuple[Array, Array]:
+        """How many each window has, and the steps."""
+        return (self.counts, self.steps) if self.totalled is None else (self.totalled.counts, self.totalled.steps)
+
+    def own_actual(self) -> Array:
+        """For a backtest of series: each row's value in the data that it was made from."""
+        assert self.request is not None
+        data, asked = self.request.envelope.data, self.request.future.asked
+        actual = asked.blank()
+        for batch in asked.batches():
+            asked.store(actual, batch, data.actual(batch))
+        return self.summed(actual)
+
+    def summed(self, values: Array) -> Array:
+        """From a value for each single step to one for each row."""
+        return values if self.totalled is None else np.add.reduceat(values, self.totalled.starts)
 
 
 def predict(request: ModelRequest, keys: Keys, method: Method) -> Predictions:
@@ -44,7 +100,15 @@ def predict(request: ModelRequest, keys: Keys, method: Method) -> Predictions:
         limits.check(size, limits.FORECAST_CELLS, "One series' steps times paths come to {}", "Lower `times` or `h`.")
     parts = [_distribution(member, future, method, keys) for member, _ in envelope.members]
     distribution = blended(parts, envelope, asked.counts)
-    return Predictions(envelope, future, method, asked.counts, asked.steps(), distribution, request.predictors)
+    return Predictions(
+        Subject.of(envelope),
+        replace(request, future=future),
+        asked.panel.calendar,
+        asked.counts,
+        asked.steps(),
+        distribution,
+        request.predictors,
+    )
 
 
 def blended(parts: Sequence[Distribution], envelope: Envelope, counts: Array) -> Distribution:

@@ -24,16 +24,28 @@ def profiles(envelope: Envelope) -> Iterator[tuple[Array, Array, InSample]]:
     """Some windows, their profiles on the transformed scale, and the values that those came from."""
     estimated = envelope.as_estimated
     for values in estimated.in_sample():
-        folded = _folded(values.standardised(), collapse(values.batch.steps), estimated.data.schema)
+        folded = _folded(_centred(values.standardised()), collapse(values.batch.steps), estimated.data.schema)
         lengths = np.sqrt(row_dots(folded, folded))
         folded[lengths == 0, 0] = lengths[lengths == 0] = 1
         folded /= lengths[:, None]
         yield values.batch.ids, folded, values
 
 
+def _centred(residuals: Array) -> Array:
+    """In place, with 0 for NaN."""
+    means = residuals.mean(axis=1, keepdims=True)
+    if not np.isnan(means).any():
+        residuals -= means
+        return residuals
+    absent = np.isnan(residuals)
+    residuals[absent] = 0
+    residuals -= residuals.sum(axis=1, keepdims=True) / (~absent).sum(axis=1, keepdims=True)
+    residuals[absent] = 0
+    return residuals
+
+
 def _folded(residuals: Array, steps: Array, schema: Schema) -> Array:
     size, places = profile_length(schema), steps - schema.first
-    np.copyto(residuals, 0, where=np.isnan(residuals))
     if np.array_equal(places, np.arange(size)[None]):
         return residuals
     if schema.last - schema.first >= size:  # with random signs, so that a cycle does not pile up

@@ -8,6 +8,7 @@ import numpy as np
 
 from tslm import limits
 from tslm.arguments import is_number
+from tslm.arrays import Array, ranges
 from tslm.calendars.spans import lags_along
 from tslm.calls import note
 from tslm.contract.envelope import Envelope, aligned, needed_columns
@@ -27,6 +28,11 @@ class ModelRequest:
     envelope: Envelope
     future: Future
     predictors: Mapping[str, Any] = field(default_factory=dict)  # the columns of `new_data`, a value an asked row
+
+    def take(self, windows: Array, key_rows: Array) -> "ModelRequest":
+        rows = ranges(self.future.asked.offsets[windows], self.future.asked.counts[windows])
+        predictors = {name: values.take(rows) for name, values in self.predictors.items()}
+        return ModelRequest(self.envelope.take(windows, key_rows), self.future.take(windows), predictors)
 
 
 @dataclass(frozen=True)

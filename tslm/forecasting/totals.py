@@ -14,16 +14,18 @@ from tslm.calendars.durations import parse_duration
 from tslm.calendars.spans import period_numbers
 from tslm.distributions import Analytic, Blend, Distribution, Simulated
 from tslm.errors import TSLMError
-from tslm.forecasting.predictions import Predictions, blended
+from tslm.forecasting.method import Method
+from tslm.forecasting.predictions import Predictions, Totalled, blended
 from tslm.forecasting.simulation import Simulation
 from tslm.transforms import Chain
 
 COUNT = ".n"
 
 
-def totals(steps: Predictions, period: Any, times: int | None, seed: int | None) -> Predictions:
-    envelope, asked = steps.envelope, steps.future.asked
-    method = replace(steps.method, times=times or steps.method.times, seed=steps.method.seed if seed is None else seed)
+def totals(steps: Predictions, period: Any, method: Method) -> Predictions:
+    assert steps.request is not None
+    envelope, future = steps.request.envelope, steps.request.future
+    asked = future.asked
     windows = np.arange(len(asked)).repeat(asked.counts)
     starts = run_starts(windows, total_numbers(steps.steps, steps.ahead, period, envelope.data.calendar))
     lengths = run_lengths(starts, len(windows))
@@ -34,13 +36,18 @@ def totals(steps: Predictions, period: Any, times: int | None, seed: int | None)
     if len(means) > 1:  # so that a total's mean is its steps' sum, also where one lacks a member
         means = list(np.where(np.isnan(means), steps.distribution.mean(), means))
     parts = [
-        _distribution(Simulation(member, steps.future, method, groups=groups), np.add.reduceat(mean, starts), counts)
+        _distribution(Simulation(member, future, method, groups=groups), np.add.reduceat(mean, starts), counts)
         for member, mean in zip(members, means)
     ]
     distribution = blended(parts, envelope, counts)
-    first_steps = steps.steps[starts]
-    return Predictions(
-        envelope, steps.future, method, counts, first_steps, distribution, {COUNT: lengths}, starts, period
+    totalled = Totalled(period, steps.counts, steps.steps, starts)
+    return replace(
+        steps,
+        counts=counts,
+        steps=steps.steps[starts],
+        distribution=distribution,
+        columns={COUNT: lengths},
+        totalled=totalled,
     )
 
 

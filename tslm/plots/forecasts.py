@@ -1,6 +1,5 @@
 """The plot of forecasts, with their history."""
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -10,8 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from tslm.arrays import Array, offsets_of, ranges, run_starts
-from tslm.data.keys import Keys
-from tslm.data.verbs import ID
+from tslm.forecasting.forecasts import Forecasts
 from tslm.forecasting.predictions import Predictions
 from tslm.forecasting.totals import total_numbers
 from tslm.plots.canvas import INK, MOST_SERIES, Canvas, draw_line, series_label, style, times_of
@@ -20,29 +18,31 @@ from tslm.tables.summaries import fitted_values
 
 
 def plot_forecast(
-    keys: Keys,
-    predictions: Sequence[Predictions],
-    scenario: str | None,
-    data: Any,
+    forecasts: Forecasts,
+    seen: Observations | None,
     levels: list[float],
     fitted: bool,
     title: str | None,
     ax: Axes | None,
 ) -> Figure:
-    series_keys = keys.without([ID, scenario or ID])
+    keys, series_keys, predictions, scenario = (
+        forecasts.keys,
+        forecasts.series_keys,
+        forecasts.predictions,
+        forecasts.scenario,
+    )
     series, firsts = series_keys.groups()
-    seen = None if data is None else Observations(data, keys, predictions)
     canvas, levels = Canvas(min(len(firsts), MOST_SERIES), ax), sorted(levels, reverse=True)
-    panel, several_models = predictions[0].envelope.windows.panel, len({each.envelope.name for each in predictions}) > 1
+    panel, several_models = predictions[0].subject.panel, len({each.subject.name for each in predictions}) > 1
     looks: dict[str, dict[str, Any]] = {}
     shade = 0.3 if len(predictions) == 1 else 0.18
     for each in predictions:
-        own = series[each.envelope.key_rows]
+        own = series[each.subject.key_rows]
         if not (own < MOST_SERIES).any():
             continue
-        named = [str(keys.columns[scenario][each.envelope.key_rows[0]])] if scenario else []
+        named = [str(keys.columns[scenario][each.subject.key_rows[0]])] if scenario else []
         look = looks.setdefault(
-            ", ".join(named + [each.envelope.name] * (several_models or not named)), style(len(looks))
+            ", ".join(named + [each.subject.name] * (several_models or not named)), style(len(looks))
         )
         bounds = each.distribution.quantiles([0.5 + sign * level / 200 for level in levels for sign in (-1, 1)])
         curves = np.stack([each.distribution.mean(), *bounds])
@@ -51,11 +51,11 @@ def plot_forecast(
                 _draw_forecast(axes, each, windows, curves, look, shade)
                 if fitted:
                     _draw_fitted(axes, each, windows[-1:], look)
-    responses = ", ".join(dict.fromkeys(each.envelope.data.response.name for each in predictions))
+    responses = ", ".join(dict.fromkeys(each.subject.response.name for each in predictions))
     for axes, first in zip(canvas.panels, firsts):
         if seen is not None and seen.series[first] >= 0:
             _draw_history(axes, seen, int(seen.series[first]), predictions[0])
-        name = responses if predictions[0].sums is None else f"Total {responses}"
+        name = responses if predictions[0].totalled is None else f"Total {responses}"
         canvas.label(axes, panel.time, name, series_label(series_keys, first), panel.calendar)
     legend: dict[str, Any] = (
         {name: Line2D([], [], **look) for name, look in looks.items()} if len(looks) > 1 or scenario else {}
@@ -81,7 +81,7 @@ def _draw_forecast(
         )
     if not len(steps):
         return
-    x, overlap = times_of(predictions.envelope.data.calendar, steps), max(len(rows) / len(np.unique(steps)), 1)
+    x, overlap = times_of(predictions.subject.schema.calendar, steps), max(len(rows) / len(np.unique(steps)), 1)
     finite = np.append(curves[np.isfinite(curves)], [] if np.isfinite(curves).any() else [0])
     bounds = np.clip(curves[1:], finite.min(), finite.max())  # an unbounded interval runs to the edge
     for depth, (lower, upper) in enumerate(zip(bounds[::2], bounds[1::2])):
@@ -93,8 +93,8 @@ def _draw_forecast(
 
 
 def _draw_fitted(axes: Axes, predictions: Predictions, window: Array, look: dict[str, Any]) -> None:
-    if predictions.sums is None:
-        one = predictions.envelope.take(window, window)
+    if predictions.totalled is None and predictions.request is not None:
+        one = predictions.request.envelope.take(window, window)
         x = times_of(one.data.calendar, one.windows.steps())
         draw_line(axes, x, fitted_values(one, [".fitted"])[".fitted"], alpha=0.8, zorder=2.5, **look)
 
@@ -103,17 +103,18 @@ def _draw_history(axes: Axes, seen: Observations, series: int, like: Predictions
     steps, calendar = seen.windows.take(np.array([series])).steps(), seen.windows.panel.calendar
     for long in seen.values.values():
         at, values = steps, long[seen.windows.offsets[series] :][: len(steps)]
-        if like.sums is not None:
+        if like.totalled is not None:
             at, values = _whole_totals(at, values, like)
         draw_line(axes, times_of(calendar, at), values, color=INK)
 
 
 def _whole_totals(steps: Array, values: Array, like: Predictions) -> tuple[Array, Array]:
     """The history summed as the forecast is, leaving out the periods that it covers only in part."""
-    period = int(like.future.asked.counts.max()) if like.period is None else like.period
+    assert like.totalled is not None
+    period = int(like.totalled.counts.max()) if like.totalled.period is None else like.totalled.period
 
     def periods(each: Array) -> Array:
-        return total_numbers(each, each - like.envelope.windows.last[0], period, like.envelope.data.calendar)
+        return total_numbers(each, each - like.subject.origins[0], period, like.subject.schema.calendar)
 
     numbers = periods(steps)
     starts = run_starts(numbers)

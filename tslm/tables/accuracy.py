@@ -1,5 +1,8 @@
 """Measures of accuracy, and their table for fitted values."""
 
+import re
+from typing import Any
+
 import numpy as np
 
 from tslm.arrays import Array, offsets_of, run_sums
@@ -11,7 +14,13 @@ from tslm.tables.diagnostics import autocorrelation
 from tslm.tables.summaries import fitted_values, response_values
 
 POINT_MEASURES = ("ME", "RMSE", "MAE", "MPE", "MAPE", "MASE", "RMSSE", "ACF1")
-INTERVAL_MEASURES = ("winkler", "CRPS", "qs")
+FORECAST_MEASURES = (*POINT_MEASURES, "WAPE", "winkler", "MSIS", "CRPS", "qs", "coverage_80", "coverage_95")
+
+
+def coverage_level(measure: Any) -> float | None:
+    """The level of a measure such as `coverage_90`."""
+    named = re.fullmatch(r"coverage_(\d\d?(\.\d+)?)", str(measure))
+    return float(named[1]) if named and float(named[1]) > 1 else None
 
 
 def run_means(values: Array, starts: Array, counts: Array) -> Array:

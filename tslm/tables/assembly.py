@@ -3,7 +3,7 @@
 import functools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 import pandas as pd
@@ -12,16 +12,32 @@ from tslm.arrays import Array, offsets_of, ranges, tabulate
 from tslm.calendars.calendar import Calendar
 from tslm.contract.envelope import Envelope
 from tslm.data.keys import Keys, concat_arrays
+from tslm.data.panel import Panel
 from tslm.errors import DataError
 
 MODEL = ".model"
+
+
+class Owner(Protocol):
+    """A model with some windows, each for one of a table's keys."""
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def key_rows(self) -> Array: ...
+
+    @property
+    def panel(self) -> Panel: ...
+
+    def __len__(self) -> int: ...
 
 
 @dataclass(frozen=True)
 class ModelRows:
     """One model's rows: `counts` for each of its windows (None for one each), at `steps` if they have times."""
 
-    envelope: Envelope
+    owner: Owner
     columns: Mapping[str, Any]
     counts: Array | None = None
     steps: Array | None = None
@@ -29,7 +45,7 @@ class ModelRows:
 
     def stamps(self) -> Array:
         assert self.steps is not None
-        return tabulate((self.calendar or self.envelope.windows.panel.calendar).stamps, self.steps)
+        return tabulate((self.calendar or self.owner.panel.calendar).stamps, self.steps)
 
 
 def on_rows(envelope: Envelope, columns: Mapping[str, Any]) -> ModelRows:
@@ -49,11 +65,11 @@ def where(envelope: Envelope, shown: Array, columns: Mapping[str, Array]) -> Mod
 
 
 def assemble(keys: Keys, blocks: Sequence[ModelRows], model_column: bool = True) -> pd.DataFrame:
-    key_rows = concat_arrays([block.envelope.key_rows for block in blocks])
+    key_rows = concat_arrays([block.owner.key_rows for block in blocks])
     counts = concat_arrays(
-        [np.ones(len(block.envelope), np.intp) if block.counts is None else block.counts for block in blocks]
+        [np.ones(len(block.owner), np.intp) if block.counts is None else block.counts for block in blocks]
     )
-    models = np.arange(len(blocks)).repeat([len(block.envelope) for block in blocks])
+    models = np.arange(len(blocks)).repeat([len(block.owner) for block in blocks])
     names = dict.fromkeys(name for block in blocks for name in block.columns)
     columns = {name: _column(blocks, name) for name in names}
     stamps = None if blocks[0].steps is None else concat_arrays([block.stamps() for block in blocks])
@@ -67,12 +83,10 @@ def assemble(keys: Keys, blocks: Sequence[ModelRows], model_column: bool = True)
             models[order],
             None if stamps is None else stamps[rows],
         )
-    panel = blocks[0].envelope.windows.panel
+    panel = blocks[0].owner.panel
     return frame_of(
         keys.take(key_rows.repeat(counts)).columns if keys.columns else {},
-        {MODEL: texts(tuple(block.envelope.name for block in blocks)).take(models.repeat(counts))}
-        if model_column
-        else {},
+        {MODEL: texts(tuple(block.owner.name for block in blocks)).take(models.repeat(counts))} if model_column else {},
         {} if stamps is None else {panel.time: panel.calendar.type.array(stamps)},
         columns,
     )
@@ -120,7 +134,7 @@ def _column(blocks: Sequence[ModelRows], name: str) -> Any:
     like = next(block.columns[name] for block in blocks if name in block.columns)
     arrays = []
     for block in blocks:
-        size = len(block.envelope) if block.counts is None else int(block.counts.sum())
+        size = len(block.owner) if block.counts is None else int(block.counts.sum())
         absent = None if name in block.columns else pd.api.extensions.take(like, np.full(size, -1), allow_fill=True)
         arrays.append(block.columns.get(name, absent))
     return concat_arrays(arrays)

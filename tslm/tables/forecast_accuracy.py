@@ -1,5 +1,6 @@
 """The accuracy of forecasts."""
 
+import functools
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -8,22 +9,25 @@ import numpy as np
 import pandas as pd
 
 from tslm.arguments import as_list, one_of
-from tslm.arrays import Array, offsets_of
+from tslm.arrays import Array, offsets_of, run_sums
 from tslm.calls import note
 from tslm.data.keys import Keys, number_groups
 from tslm.data.verbs import ID
+from tslm.distributions import Distribution
 from tslm.errors import DataError, TSLMError, counted
+from tslm.forecasting.forecasts import Forecasts
 from tslm.forecasting.predictions import Predictions
 from tslm.tables.accuracy import (
-    INTERVAL_MEASURES,
+    FORECAST_MEASURES,
     POINT_MEASURES,
+    coverage_level,
     error_scales,
     point_measures,
-    run_means,
     seasonal_differences,
 )
-from tslm.tables.assembly import MODEL, frame_of, texts
+from tslm.tables.assembly import MODEL, joined, texts
 from tslm.tables.observations import Observations
+from tslm.tables.scores import Scores
 
 AHEAD = "h"
 
@@ -36,9 +40,9 @@ class _Points:
 
     def __init__(self, predictions: Sequence[Predictions], seen: Observations, series_of_key_row: Array) -> None:
         self.predictions = predictions
-        self.model_names = tuple(dict.fromkeys(each.envelope.name for each in predictions))
-        self.models = self.gather(lambda each: self.model_names.index(each.envelope.name))
-        self.key_rows = self.gather(lambda each: each.envelope.key_rows.repeat(each.counts))
+        self.model_names = tuple(dict.fromkeys(each.subject.name for each in predictions))
+        self.models = self.gather(lambda each: self.model_names.index(each.subject.name))
+        self.key_rows = self.gather(lambda each: each.subject.key_rows.repeat(each.counts))
         self.series, self.steps = series_of_key_row[self.key_rows], self.gather(lambda each: each.steps)
         self.actuals = [seen.actual(each) for each in predictions]
         self.actual = np.concatenate(self.actuals)
@@ -61,8 +65,9 @@ class _Points:
             )
         self.errors[~common] = np.nan
 
-    def interval_scores(self, name: str) -> Array:
-        scores = [_interval_scores(each, name, actual) for each, actual in zip(self.predictions, self.actuals)]
+    def scores(self, score: Callable[[Distribution, Array], Array]) -> Array:
+        """A score of each point's distribution, given what happened."""
+        scores = [score(each.distribution, actual) for each, actual in zip(self.predictions, self.actuals)]
         return np.where(np.isnan(self.errors), np.nan, np.concatenate(scores))
 
 
@@ -80,22 +85,30 @@ class _Groups:
         numbers, firsts = number_groups(codes, len(points.steps))
         return cls(numbers.argsort(kind="stable"), np.bincount(numbers), firsts)
 
+    def sums(self, values: Array) -> Array:
+        return run_sums(values[self.order], offsets_of(self.counts), self.counts)
 
-def forecast_accuracy(
-    keys: Keys, predictions: Sequence[Predictions], data: Any, measures: Any, by: Any
-) -> pd.DataFrame:
-    wanted = [one_of(name, "measures", POINT_MEASURES + INTERVAL_MEASURES) for name in as_list(measures)]
-    training, seen = predictions[0].envelope.data, Observations(data, keys, predictions)
-    time, calendar = training.windows.panel.time, seen.windows.panel.calendar
+    def mean(self, values: Array) -> tuple[Array, Array]:
+        """Of the values that are not NaN, and their count."""
+        counts = self.sums(~np.isnan(values))
+        return self.sums(np.where(np.isnan(values), 0, values)) / counts, counts
+
+
+def series_scores(forecasts: Forecasts, seen: Observations, measures: Any, by: Any, pool: bool) -> Scores:
+    """A row for each series, model and value of `by`."""
+    keys, like, calendar = forecasts.keys, forecasts.predictions[0].subject, seen.windows.panel.calendar
+    wanted = [
+        name if coverage_level(name) else one_of(name, "measures", FORECAST_MEASURES) for name in as_list(measures)
+    ]
+    time = like.panel.time
     by = [one_of(name, "by", [AHEAD, time, MODEL, *keys.columns]) for name in as_list(by)]
-    _refuse_pooling(by, keys.without([ID]))
+    if not pool:
+        _refuse_pooling(by, keys.without([ID]))
     shown = keys if ID in by else keys.without([ID])
-    points = _Points(predictions, seen, shown.groups()[0])
-    if np.isnan(points.actual).all() and not training.schema.partial:
+    points = _Points(forecasts.predictions, seen, shown.groups()[0])
+    if np.isnan(points.actual).all() and not like.schema.partial:
         span = " to ".join(calendar.labels(np.array([points.steps.min(), points.steps.max()])))
-        raise DataError(
-            f"The data have no value at any forecast time ({span}). Pass the whole data, with the test period."
-        )
+        raise DataError(f"The data have no value at any forecast time ({span}). {seen.cure}")
     if len(points.model_names) > 1:
         points.keep_those_forecast_by_all()
     splits = {
@@ -105,30 +118,44 @@ def forecast_accuracy(
     }
     groups = _Groups.of(points, list(splits.values()))
     firsts = groups.firsts
-    return frame_of(
+    labels = joined(
         shown.take(points.key_rows[firsts]).columns,
         {MODEL: texts(points.model_names).take(points.models[firsts])},
         {name: calendar.times(each[firsts]) if name == time else each[firsts] for name, each in splits.items()},
-        {".type": texts(("Test",)).take(np.zeros(len(firsts), np.intp))},
-        _scores(points, groups, seen, wanted or POINT_MEASURES),
     )
+    kept = [name for name in labels if name in (forecasts.scenario, MODEL, *by)]
+    return Scores(labels, _measures(points, groups, seen, wanted or POINT_MEASURES), kept, forecasts.scenario)
 
 
-def _scores(points: _Points, groups: _Groups, seen: Observations, wanted: Sequence[str]) -> dict[str, Array]:
-    order, counts = groups.order, groups.counts
-    scales = _scales_before_the_forecasts(points, groups.firsts, seen)
-    scores = point_measures(points.errors[order], points.actual[order], points.steps[order], counts, scales)
-    for name in set(wanted) & set(INTERVAL_MEASURES):
-        scores[name] = run_means(points.interval_scores(name)[order], offsets_of(counts), counts)
-    return {name: scores[name] for name in wanted}
+def _measures(
+    points: _Points, groups: _Groups, seen: Observations, wanted: Sequence[str]
+) -> dict[str, tuple[Array, Array]]:
+    """Each one's values, and their weights in a pool."""
+    order, scored, scales = (
+        groups.order,
+        ~np.isnan(points.errors),
+        _scales_before_the_forecasts(points, groups.firsts, seen),
+    )
+    values = point_measures(points.errors[order], points.actual[order], points.steps[order], groups.counts, scales)
+    counts, measures = groups.sums(scored), {}
+    for name in wanted:
+        if name in values:
+            measures[name] = values[name], counts
+        elif name == "WAPE":
+            sizes = groups.sums(np.where(scored, np.abs(points.actual), 0))
+            measures[name] = 100 * values["MAE"] * counts, sizes
+        else:
+            mean, known = groups.mean(points.scores(functools.partial(_interval_scores, name=name)))
+            measures[name] = mean / scales[0] if name == "MSIS" else mean, known
+    return measures
 
 
 def _scales_before_the_forecasts(points: _Points, firsts: Array, seen: Observations) -> tuple[Array, Array]:
-    if points.predictions[0].sums is not None:  # the scale is one step's, and says nothing about a total
+    if points.predictions[0].totalled is not None:  # the scale is one step's, and says nothing about a total
         return np.full(len(firsts), np.nan), np.full(len(firsts), np.nan)
     panel, rows, series = seen.windows.panel, int(seen.windows.counts.sum()), seen.series[points.key_rows[firsts]]
-    first_forecast = points.gather(lambda each: each.future.asked.first.repeat(each.counts))[firsts]
-    responses = points.gather(lambda each: list(seen.values).index(each.envelope.data.response.name))[firsts]
+    first_forecast = points.gather(lambda each: each.steps[offsets_of(each.counts).repeat(each.counts)])[firsts]
+    responses = points.gather(lambda each: list(seen.values).index(each.subject.response.name))[firsts]
     differences = np.concatenate([seasonal_differences(seen.windows, each) for each in seen.values.values()])
     counts = (panel.row_from(series, first_forecast) - panel.starts[series]) * (series >= 0)
     return error_scales(differences, seen.windows.offsets[series] + responses * rows, counts)
@@ -138,16 +165,16 @@ def _refuse_pooling(splits: Sequence[str], keys: Keys) -> None:
     """In R, `by` pools over the keys that it leaves out. Beside `h` or the like, all the keys mean the same there."""
     named = [name for name in splits if name in keys.columns]
     if named and (len(named) < len(keys.columns) or len(named) == len(splits)):
-        raise TSLMError(
-            f"Each series has its own rows already, so `by` cannot pool them by the key `{named[0]}`. Leave it out, "
-            f"and average the scores with .groupby({[named[0], MODEL]}).mean(numeric_only=True)."
-        )
+        raise TSLMError(f"Each series has its own rows already. To pool them by the key `{named[0]}`, add pool=True.")
 
 
-def _interval_scores(predictions: Predictions, name: str, actual: Array) -> Array:
+def _interval_scores(distribution: Distribution, actual: Array, name: str) -> Array:
     if name == "CRPS":
-        return predictions.distribution.crps(actual)
+        return distribution.crps(actual)
     if name == "qs":
-        return predictions.distribution.quantile_score(actual, _QS_PROBABILITIES)
+        return distribution.quantile_score(actual, _QS_PROBABILITIES)
+    if level := coverage_level(name):
+        lower, upper = distribution.quantiles([0.5 - level / 200, 0.5 + level / 200])
+        return np.where(np.isnan(lower) | np.isnan(upper), np.nan, 100.0 * ((lower <= actual) & (actual <= upper)))
     # The Winkler score is the two bounds' quantile scores, over the probability outside the interval.
-    return predictions.distribution.quantile_score(actual, _WINKLER_TAILS) / _WINKLER_TAILS[0]
+    return distribution.quantile_score(actual, _WINKLER_TAILS) / _WINKLER_TAILS[0]

@@ -1,0 +1,95 @@
+"""A fit of a Dask frame."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from tslm.arguments import chosen_models, fixed_seed
+from tslm.calendars.matching import steps_on
+from tslm.data.frames import is_dask
+from tslm.data.schema import Schema
+from tslm.distributed.lazy import Lazy, by_name
+from tslm.distributed.lazy_forecast import LazyForecast
+from tslm.distributed.on_workers import on_each
+from tslm.distributed.recipe import Role, Step
+from tslm.distributed.survey import Levels, levels_in, merged_levels, survey_times
+from tslm.fit import Fit, refit
+from tslm.fitting.refitting import move
+
+
+class LazyFit(Lazy):
+    """A `Fit` whose tables are Dask DataFrames."""
+
+    _local_type, _plots = Fit, (Fit.plot_fitted, Fit.plot_residuals)
+
+    def report(self, *unnamed: Any, **named: Any) -> Any:
+        local = self._local()
+        return self.glance() if local is None else local.report(*unnamed, **named)
+
+    def forecast(self, *unnamed: Any, **named: Any) -> LazyForecast:
+        arguments = by_name(Fit.forecast, unnamed, named)
+        step = Step(Fit.forecast, _seeded(arguments, arguments.get("bootstrap", False)), Role.SERVES)
+        return self._then(step).knowing(self._known_models, self._known_keys)
+
+    def generate(self, *unnamed: Any, **named: Any) -> Any:
+        return self._then(Step(Fit.generate, _seeded(by_name(Fit.generate, unnamed, named), True), Role.SERVES))
+
+    def interpolate(self, data: Any) -> Any:
+        return self._then(Step(Fit.interpolate, {"data": data}, Role.SERVES))
+
+    def refit(self, data: Any, reestimate: bool = False) -> "LazyFit":
+        data = self._with_all_keys(data)
+        schema = self._later_schema(data) if reestimate and is_dask(data) else None
+        later = self._then(Step(refit, {"data": data, "reestimate": reestimate, "schema": schema}, Role.SERVES))
+        return later.knowing(self._known_models, data if is_dask(data) else None)
+
+    def best(self, *unnamed: Any, **named: Any) -> "LazyFit":
+        return self._then(Step(Fit.best, by_name(Fit.best, unnamed, named))).knowing(None, self._known_keys)
+
+    def filter(self, keys: Mapping[str, Any] | None = None, /, **values: Any) -> "LazyFit":
+        conditions, series = {**(keys or {}), **values}, self._series()
+        chosen = series.take(series.select(conditions).nonzero()[0])
+        return self._then(Step(_filtered, {"conditions": conditions}, Role.SELECTS)).knowing(self._known_models, chosen)
+
+    def __getitem__(self, names: Any) -> "LazyFit":
+        wanted = chosen_models(names, self.models)
+        chosen = self._then(Step(_selected, {"names": wanted}, Role.SELECTS))
+        return chosen if self._known_models is None else chosen.knowing(wanted, self._known_keys)
+
+    __iter__ = None
+
+    def _later_schema(self, data: Any) -> Schema:
+        """The span and levels of all the later data, so that every partition estimates the same columns."""
+        own, frames = self._recipe.reader, list(self._frames)
+        sample = replace(self._recipe, steps=()).sampled(1)._envelopes[0].data.schema
+        given = self._sharded(data, frames)
+        _, kind, stamps = survey_times(data, given.reader)
+        calendar, steps = steps_on(sample.calendar, kind, stamps, own.time)
+        schema = Schema(calendar, int(steps[0]), int(steps[-1]), partial=True)
+        if not sample.levels:
+            return schema
+        recipe = self._recipe.then(Step(_later_levels, {"data": given, "schema": schema}, Role.SERVES))
+        return replace(schema, levels=merged_levels(on_each(recipe.quietly, *frames)))
+
+
+def _seeded(arguments: dict[str, Any], random: bool = False) -> dict[str, Any]:
+    """With the seed fixed now, so that every partition and every `compute()` has the same."""
+    seed = arguments.get("seed")
+    return arguments | {"seed": fixed_seed(seed)} if random or seed is not None else arguments
+
+
+def _filtered(fit: Fit, conditions: Mapping[str, Any]) -> Fit | None:
+    key_rows = np.flatnonzero(fit._keys.matches(conditions))
+    return fit._only(fit._envelopes, key_rows) if len(key_rows) else None
+
+
+def _selected(fit: Fit, names: Sequence[str]) -> Fit | None:
+    present = [name for name in names if name in fit.models]
+    return fit[present] if present else None
+
+
+def _later_levels(fit: Fit, data: Any, schema: Schema) -> Levels:
+    moved = move(fit._keys, fit._envelopes, data, reestimate=True)
+    return levels_in((each.spec, moved.training_of(each, schema)) for each in moved.envelopes)
