@@ -7,7 +7,7 @@ import warnings
 from importlib.metadata import version
 
 import tslm
-from benchmarks import arima, cluster, main_jobs, searches, wide
+from benchmarks import accuracy, arima, cluster, ets, main_jobs, searches, wide
 from benchmarks.jobs import JOBS
 from benchmarks.peers import PEERS
 
@@ -17,7 +17,8 @@ def main() -> None:
     parser.add_argument(
         "parts",
         nargs="*",
-        help="speed (the default), searches, arima, arima-growth, import, memory, wide, cluster or all",
+        help="speed (the default), searches, arima, arima-growth, ets, accuracy, calibration, sums, sums-at-scale, "
+        "import, memory, wide, cluster or all",
     )
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
@@ -27,6 +28,11 @@ def main() -> None:
         "searches": searches.searches,
         "arima": arima.arima,
         "arima-growth": arima.arima_growth,
+        "ets": ets.ets,
+        "accuracy": accuracy.accuracy,
+        "calibration": accuracy.calibration,
+        "sums": accuracy.sums,
+        "sums-at-scale": accuracy.sums_at_scale,
         "import": main_jobs.importing,
         "memory": lambda: main_jobs.memory(chosen.jobs),
         "wide": wide.wide,

@@ -12,6 +12,7 @@ from tslm.models.ets.starts import starts
 from tslm.optimiser import Landscape, minimise
 
 _RANKING, _POLISHING = (0.01, 30), (1e-5, 60)  # the gain in −2 log L at which to stop, and the most steps
+_CURVATURES = 2**20  # numbers in those of one search's candidates
 _LONGEST_STEP = 0.3  # of a smoothing parameter
 
 
@@ -40,6 +41,7 @@ class Search:
 
     def split(self, parts: int) -> list["Search"]:
         observed, searches = self.likelihood.observed, []
+        parts = max(parts, len(self.candidates) * (UNSEASONAL + self.likelihood.period) ** 2 // _CURVATURES + 1)
         for series in np.array_split(np.arange(len(observed.counts)), min(parts, len(observed.counts))):
             own = self.candidates.take(np.arange(*self.candidates.series.searchsorted([series[0], series[-1] + 1])))
             likelihood = replace(self.likelihood, observed=observed.take(series))
