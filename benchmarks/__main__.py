@@ -7,7 +7,7 @@ import warnings
 from importlib.metadata import version
 
 import tslm
-from benchmarks import accuracy, arima, cluster, ets, main_jobs, searches, wide
+from benchmarks import accuracy, arima, cluster, ets, juice, main_jobs, searches, wide
 from benchmarks.jobs import JOBS
 from benchmarks.peers import PEERS
 
@@ -18,7 +18,7 @@ def main() -> None:
         "parts",
         nargs="*",
         help="speed (the default), searches, arima, arima-growth, ets, accuracy, calibration, sums, sums-at-scale, "
-        "import, memory, wide, cluster or all",
+        "juice, import, memory, wide, cluster or all",
     )
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
@@ -33,6 +33,7 @@ def main() -> None:
         "calibration": accuracy.calibration,
         "sums": accuracy.sums,
         "sums-at-scale": accuracy.sums_at_scale,
+        "juice": juice.juice,
         "import": main_jobs.importing,
         "memory": lambda: main_jobs.memory(chosen.jobs),
         "wide": wide.wide,

@@ -206,6 +206,13 @@ def test_a_series_that_ended_before_the_backtest_has_no_interval():
         assert np.isnan(widths(calibrated(data, MEAN("y"))[1])).sum() == 4
 
 
+def test_a_series_that_lacks_the_last_row_is_calibrated_a_step_further():
+    data, spec = walks(30), MEAN("y")
+    train = data.query("t < 38 and (id > 0 or t < 37)")
+    forecast = tslm.model(train, spec, **KEYS).forecast(data.query("t >= 38"))
+    assert np.isfinite(widths(forecast.calibrate(cross_validate(train, spec, origins=4, h=2, **KEYS)))).all()
+
+
 def test_mistakes():
     data = walks(30).assign(x=1.0)
     forecast = tslm.model(data, m=MEAN("y"), **KEYS).forecast(h=4)

@@ -14,7 +14,7 @@ from tslm.errors import TSLMError, counted, listing
 from tslm.forecasting.conformal import FEWEST_ERRORS, Calibrated, Errors, Widths, learn_widths
 from tslm.forecasting.forecasts import Forecasts
 from tslm.forecasting.pieces import Pieces
-from tslm.forecasting.pools import pools_of
+from tslm.forecasting.pools import Pooling
 from tslm.forecasting.predictions import Predictions
 from tslm.forecasting.sums import ACTUAL
 
@@ -34,7 +34,7 @@ class Need:
 
 @dataclass(frozen=True)
 class Calibration:
-    by: Sequence[str]
+    pooling: Pooling
     widths: Mapping[str, Widths]
 
     def applied_to(self, forecasts: Forecasts) -> Forecasts:
@@ -45,7 +45,7 @@ class Calibration:
         if (widths := self.widths.get(subject.name)) is None:  # it has no forecast at all
             return predictions
         cutoffs = widths.cutoffs.searchsorted(subject.origins, "right") - 1
-        pools, pool = pools_of(predictions, forecasts.keys, self.by)
+        pools, pool = self.pooling.of(predictions, forecasts.keys)
         places, series = (
             widths.pools.find(pools)[pool],
             _positions(widths.series, forecasts.series_keys.take(subject.key_rows)),
@@ -68,22 +68,22 @@ def _positions(known: Keys, wanted: Keys) -> Array:
     return known.find(wanted) if known.columns.keys() == wanted.columns.keys() else np.full(wanted.size, -1)
 
 
-def needs_of(forecasts: Forecasts, by: Sequence[str]) -> list[tuple[str, Need]]:
+def needs_of(forecasts: Forecasts, pooling: Pooling) -> list[tuple[str, Need]]:
     needs = []
     for each in forecasts.predictions:
-        pools, pool = pools_of(each, forecasts.keys, by)
+        pools, pool = pooling.of(each, forecasts.keys)
         if (forecast := ~np.isnan(each.distribution.mean())).any():
             used = np.flatnonzero(np.bincount(pool, forecast))
             needs.append((each.subject.name, Need(np.unique(each.subject.origins[each.counts > 0]), pools.take(used))))
     return needs
 
 
-def errors_of(backtest: Forecasts, by: Sequence[str]) -> dict[str, Errors]:
+def errors_of(backtest: Forecasts, pooling: Pooling) -> dict[str, Errors]:
     by_model = {}
     for each in backtest.predictions:
         actual = each.columns[ACTUAL] if each.request is None else each.own_actual()
         scores = each.distribution.analytic().as_normal().scores(actual)
-        pools, pool = pools_of(each, backtest.keys, by)
+        pools, pool = pooling.of(each, backtest.keys)
         series, owners = backtest.series_keys.take(each.subject.key_rows).distinct()
         ends = each.steps if each.totalled is None else np.maximum.reduceat(each.totalled.steps, each.totalled.starts)
         if (known := ~np.isnan(scores)).any():
@@ -96,7 +96,7 @@ def learn(
     needs: Mapping[str, Need],
     errors: Pieces[dict[str, Errors]],
     names: Mapping[str, str],
-    by: Sequence[str],
+    pooling: Pooling,
     origins: int,
 ) -> Calibration:
     """`names` has each model's in the backtest, which has so many `origins`."""
@@ -107,7 +107,7 @@ def learn(
             raise TSLMError(f"The backtest has no errors of {name}: it failed at every origin, or the data end there.")
         _require_enough(name, need, widths, origins)
         learnt[name] = widths
-    return Calibration(by, learnt)
+    return Calibration(pooling, learnt)
 
 
 def _of_model(errors: Mapping[str, Errors], name: str) -> Errors | None:

@@ -26,7 +26,7 @@ _ORIGINS_FOR_HALF = 60  # at which a series' own errors count as much as the poo
 _MOST_LEAN, _ERRORS_FOR_HALF_LEAN = 0.5, 200
 _FURTHEST = 1e6  # standard deviations
 _BIN_UNIT, _BIN_WIDTH, _BINS_A_SIDE = 0.1, 0.01, 2000
-_MOST_WIDENING = 3
+_MOST_WIDENING, _PLENTY = 3, 30  # for few independent errors, and how many are enough
 _WORK = 200_000_000  # errors times cutoffs
 _FEWEST_CUTOFFS = 16
 
@@ -117,7 +117,9 @@ def _quantiles(histogram: Array, counts: Array, independent: Array) -> Array:
     lean = _MOST_LEAN * n / (n + _ERRORS_FOR_HALF_LEAN)
     quantiles = (1 - lean) * np.hstack([-sizes[:, ::-1], sizes]) + lean * signed
     beyond = np.where(within > n, _BOUNDS / special().ndtri(0.5 + n / (n + 1) / 2), 1)
-    fewer, all_of_them = (special().stdtrit(each + 1, 0.5 + _LEVELS / 2) for each in (independent[:, None], n))
+    fewer, all_of_them = (
+        special().stdtrit(np.minimum(each + 1, _PLENTY), 0.5 + _LEVELS / 2) for each in (independent[:, None], n)
+    )
     margins = sizes * (beyond * np.minimum(fewer / all_of_them, _MOST_WIDENING) - 1)
     return np.where(n >= FEWEST_ERRORS, quantiles + np.hstack([-margins[:, ::-1], margins]), np.nan)
 

@@ -1,6 +1,7 @@
 """The pools in which errors are calibrated: one for each horizon, and each value of `by`."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -23,21 +24,32 @@ from tslm.terms.values import one_column, varies
 HORIZON = "h"
 
 
-def pools_of(predictions: Predictions, keys: Keys, by: Sequence[str]) -> tuple[Keys, Array]:
-    """The distinct pools, and each row's. Totals are counted from the first, in place of steps ahead."""
-    counts = predictions.counts
-    ahead = predictions.ahead if predictions.totalled is None else ranges(np.ones_like(counts), counts)
-    low = int(ahead.min(initial=0))
-    splits: dict[str, tuple[Array, Any]] = {}
-    for text in by:
-        if text in keys.columns:
-            codes, labels = keys.columns[text].take(predictions.subject.key_rows).factorize()
-            splits[text] = codes.repeat(counts), labels
-        elif (split := _evaluated(text, predictions)) is not None:
-            splits[text] = split
-    numbers, firsts = number_groups([*(codes for codes, _ in splits.values()), ahead - low], len(ahead))
-    columns = {text: labels.take(codes[firsts]) for text, (codes, labels) in splits.items()}
-    return Keys(columns | {f".{HORIZON}": pd.array(ahead[firsts])}, len(firsts)), numbers
+@dataclass(frozen=True)
+class Pooling:
+    """A series that ends before the others can be forecast past the backtest's `reach`, and gets its last horizon."""
+
+    by: Sequence[str]
+    reach: int
+
+    def of(self, predictions: Predictions, keys: Keys) -> tuple[Keys, Array]:
+        """The distinct pools, and each row's. Totals are counted from the first, in place of steps ahead."""
+        counts = predictions.counts
+        ahead = (
+            np.minimum(predictions.ahead, self.reach)
+            if predictions.totalled is None
+            else ranges(np.ones_like(counts), counts)
+        )
+        low = int(ahead.min(initial=0))
+        splits: dict[str, tuple[Array, Any]] = {}
+        for text in self.by:
+            if text in keys.columns:
+                codes, labels = keys.columns[text].take(predictions.subject.key_rows).factorize()
+                splits[text] = codes.repeat(counts), labels
+            elif (split := _evaluated(text, predictions)) is not None:
+                splits[text] = split
+        numbers, firsts = number_groups([*(codes for codes, _ in splits.values()), ahead - low], len(ahead))
+        columns = {text: labels.take(codes[firsts]) for text, (codes, labels) in splits.items()}
+        return Keys(columns | {f".{HORIZON}": pd.array(ahead[firsts])}, len(firsts)), numbers
 
 
 def _evaluated(text: str, predictions: Predictions) -> tuple[Array, Any] | None:

@@ -15,6 +15,7 @@ from tslm.errors import DataError, TSLMError, did_you_mean, listing
 from tslm.forecasting.calibration import Calibration, Need, errors_of, learn, needs_of
 from tslm.forecasting.forecasts import Forecasts, Total
 from tslm.forecasting.pieces import Here, Pieces
+from tslm.forecasting.pools import Pooling
 from tslm.forecasting.sums import Member, summed, summed_errors
 
 T = TypeVar("T")
@@ -59,7 +60,8 @@ class Shape:
         theirs = dict(_outlines(backtest.sample()))
         names = {name: _counterpart(name, outline, theirs) for name, outline in own.items()}
         origins = max(each.origins for each in theirs.values())
-        needs = _merged(shaped.map(functools.partial(needs_of, by=self.split)).gather(), Need.together)
+        pooling = Pooling(self.split, max(each.reach for each in theirs.values()))
+        needs = _merged(shaped.map(functools.partial(needs_of, pooling=pooling)).gather(), Need.together)
         tested = self._totalled(
             backtest.map(functools.partial(Forecasts.selected, conditions={}, names={*names.values()}))
         )
@@ -70,7 +72,7 @@ class Shape:
                 raise TSLMError("The backtest has other keys than the forecast, so it cannot give the same sums.")
             members = [Member(names[name], each.team, each.series.distinct()[0]) for name, each in own.items()]
             tested, names = Here(summed_errors(tested, self.by, members)), {}
-        return learn(needs, tested.map(functools.partial(errors_of, by=self.split)).kept(), names, self.split, origins)
+        return learn(needs, tested.map(functools.partial(errors_of, pooling=pooling)).kept(), names, pooling, origins)
 
     def _totalled(self, steps: Pieces[Forecasts]) -> Pieces[Forecasts]:
         return steps.map(functools.partial(Forecasts.totalled, total=self.total))
@@ -103,7 +105,8 @@ def _outlines(forecasts: Forecasts) -> list[tuple[str, _Outline]]:
     for each in forecasts.predictions:
         assert each.request is not None
         subject, asked = each.subject, each.request.future.asked
-        reach = int((asked.last - subject.origins)[asked.counts > 0].max(initial=0))
+        latest = subject.origins if forecasts.backtest else subject.origins.max()
+        reach = int((asked.last - latest)[asked.counts > 0].max(initial=0))
         origins = len(forecasts.keys.columns[ID].unique()) if forecasts.backtest else 1
         series = forecasts.series_keys.take(subject.key_rows)
         outline = _Outline(subject.team, each.request.envelope.spec.name, subject.response.name, series, reach, origins)
