@@ -141,7 +141,7 @@ def test_any_text_gives_a_model_or_a_clear_error():
         ("y ~ fourier(K = 7)", "at most half the period, 6", "fourier(K = 7)"),
         ("y ~ fourier(K = K)", "env=", "K"),
         ("y ~ diff(x)", r"Use difference\(x\)", "diff"),
-        ("y ~ ns(x, 3)", "knots", "ns"),
+        ("y ~ rcs(x, 3)", "Use ns", "rcs"),
         ("y ~ df$x", "name alone", "df$x"),
         ("y ~ 2 * x", r"inside I\(\)", "2"),
         ("y ~ unit price", "backticks", "price"),

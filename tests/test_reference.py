@@ -21,8 +21,6 @@ def lines_of(name):
 def rows_for(case):
     if case["data"] == "air_and_rice":
         return load("aus_airpassengers").join(load("guinea_rice"), how="inner")
-    if case["data"] == "seatbelts":
-        return tslm.tsibble(pd.read_csv(formulas.REFERENCE / "seatbelts.csv"), "Month")
     data = tslm.filter_index(load(case["data"]), case.get("since"), case.get("until"))
     for key, wanted in case.get("where", {}).items():
         data = data[data.index.get_level_values(key).isin(np.atleast_1d(wanted))]

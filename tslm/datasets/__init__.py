@@ -34,7 +34,7 @@ def load(name: str) -> pd.DataFrame:
 def describe(name: str) -> str:
     """What a data set holds, and where it comes from."""
     about = _about(name)
-    return f"{about['description']}\nSource: {about['source']}\n{_PACKAGES.format(**about)}"
+    return f"{about['description']}\nSource: {about['source']}\n{about.get('credit') or _PACKAGES.format(**about)}"
 
 
 def _about(name: str) -> dict[str, Any]:

@@ -1,5 +1,16 @@
 """The term registry, and a module for each family of terms. Importing a family registers it."""
+# ruff: noqa: F401
 
-from tslm.terms import arithmetic, categories, comparisons, dates, events, lags, learned, seasons, trend
-
-__all__ = ["arithmetic", "categories", "comparisons", "dates", "events", "lags", "learned", "seasons", "trend"]
+from tslm.terms import (
+    arithmetic,
+    categories,
+    comparisons,
+    dates,
+    events,
+    holidays,
+    lags,
+    learned,
+    seasons,
+    splines,
+    trend,
+)

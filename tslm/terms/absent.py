@@ -12,9 +12,7 @@ _INSTEAD = {
     "BoxCox boxcox": "Use box_cox(y, lambda).",
     "guerrero BoxCox.lambda": 'Find lambda with tslm.guerrero(data, "y") and pass it in `env`.',
     "ln": "Use log(x).",
-    "ns bs s rcs lspline splinef": (
-        "Use trend(knots = ...) for time, and poly(x, 3) or pmax(x - knot, 0) for a predictor."
-    ),
+    "s rcs lspline splinef": "Use ns(x, df = 4), or trend(knots = ...) for straight pieces.",
     "polym": "Use poly(x, 2) * poly(z, 2).",
     "seasonaldummy seasonal seasonality cycle": "Use season().",
     "time row_number seq_along seq_len drift": "Use trend().",
