@@ -25,6 +25,7 @@ SPECS = [
     TSLM("y ~ lag(y) + lag(x, 2) + I(z - max(z))", discount=0.9),
     tslm.stepwise("y ~ trend() + x + z + flag"),
     tslm.best_subset("sqrt(y) ~ trend() + x + z", by="CV"),
+    TSLM("log(resp(y) / days_in_month()) - z / 99 ~ trend() + lag(y)"),
     tslm.MEAN("y"),
     tslm.NAIVE("y"),
     tslm.SNAIVE("log(y)"),

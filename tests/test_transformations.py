@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import tslm
-from tests.helpers import close, fit, load, means, monthly, one_warning, panel
+from tests.helpers import close, fit, future, load, means, monthly, one_warning, panel
 from tslm import DataError, FormulaError
 
 
@@ -126,3 +126,51 @@ def test_box_cox_goes_below_zero_only_for_a_series_that_has():
     close(model.forecast(h=1).hilo(95)["95%_lower"], [0, -(lower**2)])
     close(model.fitted()[".fitted"].iloc[-1], -(roots.mean() ** 2))
     assert (model.generate(h=1, times=200, seed=0).groupby("id")[".sim"].min() < 0).tolist() == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("left", "forward", "inverse"),
+    [
+        ("resp(y) / x", lambda y, x: y / x, lambda z, x: z * x),
+        ("log(x * resp(y) + 1)", lambda y, x: np.log(x * y + 1), lambda z, x: np.expm1(z) / x),
+        ("x - sqrt(resp(y)) + 2", lambda y, x: x - np.sqrt(y) + 2, lambda z, x: (x + 2 - z) ** 2),
+        ("x / resp(y)", lambda y, x: x / y, lambda z, x: x / z),
+    ],
+)
+@pytest.mark.parametrize("family", [lambda left: tslm.TSLM(f"{left} ~ trend()"), tslm.NAIVE, tslm.ARIMA, tslm.ETS])
+def test_a_marked_response_is_forecast_through_the_other_columns(family, left, forward, inverse):
+    data = monthly(30).assign(x=lambda rows: (20 + rows["x"] / 9).mask(rows.index == 9))
+    ahead = future(data).assign(x=lambda rows: 20 + rows["x"] / 9)
+    marked, by_hand = family(left).fit(data), family("y").fit(data.assign(y=forward(data["y"], data["x"])))
+    expected = inverse(by_hand.forecast(ahead).quantile([0.1, 0.9]).iloc[:, -2:].to_numpy(), ahead[["x"]].to_numpy())
+    close(marked.forecast(ahead).quantile([0.1, 0.9]).iloc[:, -2:], np.sort(expected), 1e-5)
+    close(marked.augment()[".fitted"], inverse(by_hand.fitted()[".fitted"], data["x"]), 1e-5)
+    assert "y" in marked.augment()
+
+
+def test_a_marked_response_needs_only_the_columns_that_adjust_it():
+    data = monthly()
+    close(
+        means(fit("resp(y) / days_in_month() ~ 1").forecast(h=2)) / [31, 28],
+        (data["y"] / data["t"].dt.days_in_month).mean(),
+    )
+    assert "log(y)" in fit("resp(log(y)) ~ 1").augment()
+    with pytest.raises(tslm.DataError, match="future values of `x`"):
+        fit("resp(y) / x ~ 1").forecast(h=2)
+    with pytest.warns(tslm.TSLMWarning, match="lacks a value in 1 row"):
+        fit("resp(y) / x ~ 1").forecast(future(data, 2).assign(x=[1, np.nan]))
+
+
+@pytest.mark.parametrize(
+    ("formula", "message"),
+    [
+        ("resp(y) / resp(x) ~ 1", "marks the one response"),
+        ("resp(y)^x ~ 1", "cannot be undone"),
+        ("resp(y) / lag(y) ~ 1", "its own values"),
+        ("resp(y) / kind ~ 1", "kind"),
+        ("y ~ resp(x)", "on the left"),
+    ],
+)
+def test_mistakes_with_a_marked_response(formula, message):
+    with pytest.raises(tslm.FormulaError, match=message):
+        fit(formula)

@@ -38,6 +38,28 @@ class Affine:
 
 
 @dataclass(frozen=True)
+class Scaling:
+    """As `Affine`, with a number for each cell. The values may have further axes."""
+
+    scale: Array
+    shift: Array
+
+    def forward(self, y: Array) -> Array:
+        scale, shift = self._like(y)
+        return y * scale + shift
+
+    def inverse(self, z: Array, centre: Array) -> Array:
+        scale, shift = self._like(z)
+        return (z - shift) / scale
+
+    def derivatives(self, z: Array, y: Array) -> tuple[Any, Any]:
+        return 1 / self._like(z)[0], 0.0
+
+    def _like(self, values: Array) -> list[Array]:
+        return [each.reshape(each.shape + (1,) * (values.ndim - each.ndim)) for each in (self.scale, self.shift)]
+
+
+@dataclass(frozen=True)
 class Log:
     plus_one: bool = False
 
@@ -187,6 +209,11 @@ class Chain:
     @property
     def linear(self) -> bool:
         return all(isinstance(step, Affine) for step in self.steps)
+
+    @property
+    def unknown(self) -> Array | bool:
+        """The cells that lack a value to adjust by."""
+        return sum(np.isnan(step.scale + step.shift) for step in self.steps if isinstance(step, Scaling)) > 0
 
     def signed_input(self, y: Array) -> Array:
         """What the Box-Cox step that takes negative values is given."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tslm.arrays import Array
+from tslm.calendars.spans import Route
 from tslm.contract.future import Future
 from tslm.contract.linear import LinearModel
 from tslm.contract.model import InSample, Model
@@ -65,6 +66,14 @@ class Envelope:
             for (data, model, weights), estimated in zip(own, earlier, strict=True)
         ]
 
+    def needs(self, unchosen_too: bool = False) -> dict[str, set[Route]]:
+        """The columns that a forecast reads, and through which lags."""
+        needed: dict[str, set[Route]] = {}
+        for member, _ in self.members:
+            for name, routes in (*member.model.needs(unchosen_too).items(), *member.data.response.reads.items()):
+                needed.setdefault(name, set()).update(routes)
+        return needed
+
     def take(self, windows: Array, key_rows: Array) -> "Envelope":
         """The chosen windows. -1 is a series that the fit does not know."""
         estimated = None if self.estimated is None else self.estimated.take(windows, key_rows)
@@ -112,7 +121,7 @@ def aligned(keys: Keys, envelopes: Sequence[Envelope], key_rows: Array) -> list[
 
 def needed_columns(envelopes: Sequence[Envelope], unchosen_too: bool = False) -> list[str]:
     """The measured predictors that some series' model uses."""
-    names = {name for each in envelopes for name in each.model.needs(unchosen_too)}
+    names = {name for each in envelopes for name in each.needs(unchosen_too)}
     return [name for name in envelopes[0].windows.panel.columns if name in names]
 
 

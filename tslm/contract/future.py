@@ -13,6 +13,7 @@ from tslm.data.panel import Panel, spanning_panel
 from tslm.data.windows import Batch, Windows
 from tslm.design.history import History, gather, rows_for
 from tslm.terms.cells import Cells, Memory
+from tslm.transforms import Chain
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,16 @@ class Future:
     def take(self, windows: Array) -> "Future":
         known_series = None if self.known_series is None else self.known_series[windows]
         return replace(self, asked=self.asked.take(windows), known_series=known_series)
+
+    def transform_on(self, data: Training, batch: Batch) -> Chain:
+        """The response's transformation on a batch of these times."""
+        return data.response.transform_on(Cells(self._source(data), batch))
+
+    def transform_of_rows(self, data: Training) -> Chain:
+        return data.response.transform_of_rows(self.asked, self._source(data))
+
+    def _source(self, data: Training) -> "FutureSource":
+        return FutureSource(data, Memory(data.windows.first, {}), self)
 
     def leading_up(self, ids: Array, unknown: Array) -> Batch:
         """These windows' times, with all those before them from each window's first `unknown` step."""

@@ -19,6 +19,7 @@ from tslm.design.left_side import bind_response
 from tslm.design.response import Response
 from tslm.formula.nodes import Formula
 from tslm.terms.cells import Cells, Memory
+from tslm.transforms import Chain
 
 
 @dataclass(frozen=True)
@@ -96,22 +97,26 @@ class Training:
         actual = spread_to(self.response.actual(Cells(self.history(), batch)), batch.shape)
         return actual if batch.present is None else np.where(batch.present, actual, np.nan)
 
+    def transform_on(self, batch: Batch) -> Chain:
+        return self.response.transform_on(Cells(self.history(), batch))
+
     def transformed(self, batch: Batch) -> Array:
         """As `actual`, on the scale that is modelled. A window with a value that cannot be there fails."""
         actual = self.actual(batch)
-        transformed = self.response.transform.forward(actual)
+        transformed = self.transform_on(batch).forward(actual)
         self.check_response(batch, actual, transformed)
         return transformed
 
     def check_response(self, batch: Batch, actual: Array, transformed: Array) -> None:
         name, written = self.response.name, self.response.written
         self.fail_cells(batch, np.isinf(actual), f"`{name}` is infinite at {{time}}. Mend it, or make it NaN.")
-        if self.response.transform.steps:
+        if self.response.steps:
             reason = (
                 f"{written} cannot be taken at {{time}}, where {name} is {{value}}. With zeros, use sqrt({name}) or "
                 f"log({name} + 1); with negative values, no transformation."
             )
-            self.fail_cells(batch, ~np.isfinite(transformed) & ~np.isnan(actual), reason, actual)
+            missing = np.isnan(actual) | self.transform_on(batch).unknown
+            self.fail_cells(batch, ~np.isfinite(transformed) & ~missing, reason, actual)
 
     def fail_cells(self, batch: Batch, impossible: Array, reason: str, values: Array | None = None) -> None:
         """Fail each window that has such a cell. `{time}` and `{value}` in the reason become its first one's."""

@@ -32,8 +32,9 @@ class History:
 
     def response(self, cells: Cells, transformed: bool) -> Array:
         assert self.modelled is not None
-        actual = self.modelled.actual(Cells(self, cells.batch, cells.lag))
-        return self.modelled.transform.forward(actual) if transformed else actual
+        own = Cells(self, cells.batch, cells.lag)
+        actual = self.modelled.actual(own)
+        return self.modelled.transform_on(own).forward(actual) if transformed else actual
 
 
 def rows_for(cells: Cells, panel: Panel, series: Array) -> Rows:

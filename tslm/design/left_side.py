@@ -1,17 +1,18 @@
 """Split the left side of a formula into the response and the chain that transforms it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+from tslm.calendars.spans import Route
 from tslm.data.columns import Times
 from tslm.design.binder import Binder
 from tslm.design.expressions import Constant
 from tslm.design.history import History
-from tslm.design.response import Response
+from tslm.design.response import Adjustment, Response
 from tslm.errors import FormulaError
 from tslm.formula.deparse import deparse
 from tslm.formula.nodes import Binary, Call, Name, Node, Prefix, Sum, bare
@@ -19,7 +20,6 @@ from tslm.terms.registry import FormulaFunction
 from tslm.terms.values import number, numbers, one_column
 from tslm.transforms import (
     Affine,
-    Chain,
     Exp,
     Log,
     MirroredPower,
@@ -71,9 +71,12 @@ _OPERATORS: dict[tuple[str, bool], Callable[[Any], list[Step]]] = {
 
 
 def bind_response(binder: Binder, written: Node) -> Response:
-    node, steps = bare(written), list[Step]()
-    while peeled := _peel(binder, node):
-        node, steps = bare(peeled[0]), peeled[1] + steps
+    node, steps = bare(written), list[Step | Adjustment]()
+    marks = [each for each in node.walk() if _is_mark(each)]
+    if marks:
+        node, steps = _peel_to_mark(binder, node, marks)
+    while not marks and (peeled := _peel(binder, node)):
+        node, steps = bare(peeled[0]), [*peeled[1], *steps]
     expression = binder.bind(node)
     columns = tuple(name for name in binder.history.windows.panel.columns if name in node.names)
     cells = binder.probe()
@@ -81,7 +84,8 @@ def bind_response(binder: Binder, written: Node) -> Response:
     if not columns or isinstance(value, Times):
         raise binder.error("The response must be a measured column, not a constant, a key or the time.", node)
     if (
-        len(columns) == 1
+        not marks
+        and len(columns) == 1
         and isinstance(node, Call)
         and sum(isinstance(each, Name) and each.name in columns for each in node.walk()) == 1
     ):
@@ -95,9 +99,56 @@ def bind_response(binder: Binder, written: Node) -> Response:
     with binder.errors_at(node):
         numbers(one_column(value))
     name = node.name if isinstance(node, Name) else deparse(node)
-    response = Response(name, node, expression, Chain(tuple(steps)), deparse(bare(written)), columns, binder.levels)
+    reads = _adjustments_read(binder, steps, columns)
+    response = Response(name, node, expression, tuple(steps), deparse(bare(written)), columns, binder.levels, reads)
     _check_inverses(binder, response, written)
     return _with_signs(response, binder.history)
+
+
+def _is_mark(node: Node) -> bool:
+    return isinstance(node, Call) and node.name == "resp"
+
+
+def _peel_to_mark(binder: Binder, node: Node, marks: Sequence[Node]) -> tuple[Node, list[Step | Adjustment]]:
+    """What `resp()` holds, and the steps around it."""
+    mark, steps = marks[-1], list[Step | Adjustment]()
+    if len(marks) > 1 or not (isinstance(mark, Call) and len(mark.arguments) == 1):
+        raise binder.error("resp() marks the one response, as in resp(Sales) / Population.", mark)
+    binder.stand_ins[mark] = binder.bind(mark.arguments[0].value)
+    while node is not mark:
+        if (peeled := _peel_adjustment(binder, node, mark) or _peel(binder, node)) is None:
+            message = "This cannot be undone. Other columns can only be added to, or multiply or divide, the response."
+            raise binder.error(message, node)
+        node, steps = bare(peeled[0]), [*peeled[1], *steps]
+    return bare(mark.arguments[0].value), steps
+
+
+def _peel_adjustment(binder: Binder, node: Node, mark: Node) -> tuple[Node, list[Step | Adjustment]] | None:
+    """The operand with the mark, and the steps that the others make, if any of them varies."""
+    if not (isinstance(node, Sum) or (isinstance(node, Binary) and node.operator in ("*", "/"))):
+        return None
+    operators = node.signs if isinstance(node, Sum) else ("*", node.operator)
+    steps, marked = list[Step | Adjustment](), mark
+    for operator, operand in zip(operators, node.children):
+        if any(each is mark for each in operand.walk()):
+            marked = operand
+            steps[:0] = [Affine(-1.0)] if operator == "-" else _power(-1.0) if operator == "/" else []
+        else:
+            steps.append(Adjustment(operator, operand, binder.bind(operand)))
+    varying = any(isinstance(each, Adjustment) and not isinstance(each.expression, Constant) for each in steps)
+    return (marked, steps) if varying else None
+
+
+def _adjustments_read(binder: Binder, steps: Sequence[Step | Adjustment], own: Sequence[str]) -> dict[str, set[Route]]:
+    reads: dict[str, set[Route]] = {}
+    for step in (each for each in steps if isinstance(each, Adjustment)):
+        with binder.errors_at(step.node):
+            numbers(one_column(step.expression.evaluate(cells := binder.probe())))
+        for name, route in cells.log.reads:
+            if name in own:
+                raise binder.error("The response cannot be adjusted by its own values.", step.node)
+            reads.setdefault(name, set()).add(route)
+    return reads
 
 
 def _peel(binder: Binder, node: Node) -> tuple[Node, list[Step]] | None:
@@ -142,13 +193,14 @@ def _peel_call(binder: Binder, call: Call, operand: Node, values: dict[int, Any]
 
 def _check_inverses(binder: Binder, response: Response, written: Node) -> None:
     """A user's inverse that does not undo its transformation would give wrong forecasts with no other sign."""
-    if not any(isinstance(step, Transformation) for step in response.transform.steps):
+    if not any(isinstance(step, Transformation) for step in response.steps):
         return
-    actual = response.actual(next(binder.history.all_cells()))
-    transformed = response.transform.forward(actual)
+    cells = next(binder.history.all_cells())
+    actual, transform = response.actual(cells), response.transform_on(cells)
+    transformed = transform.forward(actual)
     usable = np.isfinite(transformed)
     if not np.allclose(
-        response.transform.inverse(transformed)[usable],
+        transform.inverse(transformed)[usable],
         actual[usable],
         1e-5,
         1e-8 * np.abs(actual[usable]).max(initial=0),
@@ -160,10 +212,10 @@ def _check_inverses(binder: Binder, response: Response, written: Node) -> None:
 
 def _with_signs(response: Response, history: History) -> Response:
     """Box-Cox forecasts may go below zero only for a series that has been there."""
-    if not any(isinstance(step, MirroredPower) for step in response.transform.steps):
+    if not any(isinstance(step, MirroredPower) for step in response.steps):
         return response
     negative = np.zeros(len(history.windows), bool)
     for cells in history.all_cells():
-        given = response.transform.signed_input(response.actual(cells))
+        given = response.transform_on(cells).signed_input(response.actual(cells))
         negative[cells.batch.ids] = ((given < 0) & cells.batch.mask).any(axis=1)
     return replace(response, negative=negative)

@@ -81,7 +81,7 @@ def _by_series(keys: Keys, envelopes: Sequence[Envelope], values: Sequence[Array
 def _difference(first: Envelope, other: Envelope, own: Criterion, theirs: Criterion) -> str:
     """Why two models' criteria cannot be compared for any series, or ""."""
     one, two = first.data.response, other.data.response
-    if one.name != two.name or one.transform != two.transform:
+    if one.name != two.name or one.steps != two.steps:
         settings = " with other settings" * (one.written == two.written)
         return f"they model different responses, {one.written} and {two.written}{settings}"
     if own.basis.keys() != theirs.basis.keys():

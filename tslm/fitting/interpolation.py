@@ -66,4 +66,4 @@ def _medians(envelope: Envelope, future: Future, wanted: Array, keys: Keys) -> A
 
     centre = centres_and_spreads(envelope, future, inspect, spreads=False)[0]
     findings.report()
-    return envelope.data.response.transform_of(slice(None), asked.counts).inverse(centre)
+    return future.transform_of_rows(envelope.data).inverse(centre)

@@ -167,8 +167,8 @@ def _rising_profiles(envelope: Envelope) -> Array:
     estimated = envelope.as_estimated.data
     vectors = np.zeros((len(envelope), profile_length(estimated.schema)))
     for ids, own, values in profiles(envelope):
-        if estimated.response.transform.steps:
-            slopes = estimated.response.transform_of(ids).expansion(np.fmax.reduce(values.fitted, axis=1))[1]
-            own *= np.where(slopes < 0, -1, 1).reshape(-1, 1)
+        if estimated.response.steps:
+            slopes = estimated.transform_on(values.batch).expansion(values.fitted)[1]
+            own *= np.where(np.fmax.reduce(np.atleast_2d(slopes), axis=1) < 0, -1, 1)[:, None]
         vectors[ids] = own
     return vectors

@@ -47,7 +47,7 @@ def _blended(
             own = np.where(sd[rows] == 0, 0, errors / sd[rows])
             followed = ~np.isnan(own) & ((uniform >= before[rows]) | np.isnan(scores[rows]))
             scores[rows] = np.where(followed, own, scores[rows])
-    transforms = (member.data.response.transform_of(slice(None), asked.counts) for member, _ in members)
+    transforms = (future.transform_of_rows(member.data) for member, _ in members)
     return weighted_mean(
         [transform.inverse(centre + sd * scores, centre) for transform, (centre, sd) in zip(transforms, spreads)],
         weights,

@@ -9,6 +9,7 @@ import numpy as np
 from tslm import limits
 from tslm.arrays import Array
 from tslm.calendars.calendar import Calendar
+from tslm.calls import note
 from tslm.contract.envelope import Envelope
 from tslm.contract.future import Future
 from tslm.contract.outlook import Outlook
@@ -17,6 +18,7 @@ from tslm.data.panel import Panel
 from tslm.data.schema import Schema
 from tslm.design.response import Response
 from tslm.distributions import Analytic, Blend, Distribution, Simulated
+from tslm.errors import counted
 from tslm.forecasting.findings import Findings
 from tslm.forecasting.method import Method
 from tslm.forecasting.request import ModelRequest
@@ -136,7 +138,12 @@ def _distribution(envelope: Envelope, future: Future, method: Method, keys: Keys
     findings.inspect_shut_days(centre)
     findings.report()
     counts, df = future.asked.counts, method.student_df(envelope.model.df)
-    transform = envelope.data.response.transform_of(slice(None), counts)
+    transform = future.transform_of_rows(envelope.data)
+    if (unknown := int(np.sum(transform.unknown & ~np.isnan(centre)))) and not future.observed:
+        note(
+            f"{envelope.data.response.written} lacks a value in {counted(unknown, 'row')}, so the forecast is NaN.",
+            envelope.name,
+        )
     if method.bootstrap:
         return _bootstrapped(Simulation(envelope, future, method), transform.inverse(centre), df is not None)
     return Analytic(centre, sd, None if df is None else df.repeat(counts), transform)

@@ -105,7 +105,7 @@ def _of_frame(keys: Keys, envelopes: Sequence[Envelope], data: Any) -> Request:
 def _lacking(request: ModelRequest, given: Sequence[str]) -> list[str]:
     """A predictor need not be given if its lag keeps every value that is needed within the training data."""
     envelope, lacking = request.envelope, []
-    for name, routes in envelope.model.needs().items():
+    for name, routes in envelope.needs().items():
         if name in envelope.windows.panel.columns and name not in given and (ok := envelope.ok).any():
             ends = request.future.asked.last[ok]
             shortest = lags_along(routes, envelope.data.calendar, ends.min(), ends.max())[0]

@@ -28,10 +28,9 @@ class Simulation:
     groups: Array | None = None  # for totals: the sum that each asked row belongs to
 
     def __call__(self) -> Iterator[tuple[Array, Array]]:
-        response = self.envelope.data.response
         for outlook, rows, chunks in self.transformed():
             starts = None if self.groups is None else run_starts(self.groups[rows])
-            transform, parts = response.transform_of(outlook.batch.ids), []
+            transform, parts = self.future.transform_on(self.envelope.data, outlook.batch), []
             for chunk in chunks:
                 paths = outlook.batch.listed(transform.inverse(chunk, outlook.centre[..., None]))
                 parts.append(paths if starts is None else _sums(paths, starts))

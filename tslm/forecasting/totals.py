@@ -65,7 +65,7 @@ def _distribution(simulation: Simulation, mean: Array, counts: Array) -> Distrib
 def _exact_sd(simulation: Simulation, count: int) -> Array | None:
     """Each total's standard deviation, if it is Normal or t and the model can say."""
     envelope, future, groups = simulation.envelope, simulation.future, simulation.groups
-    transform = envelope.data.response.transform
+    transform = future.transform_of_rows(envelope.data)
     if simulation.method.bootstrap or not transform.linear or groups is None:
         return None
     sd = np.full(count, np.nan)

@@ -27,7 +27,7 @@ def report(envelope: Envelope, keys: Keys, vcov: str, lag: Any) -> Report:
     response, calendar, windows = envelope.data.response, estimated.windows.panel.calendar, estimated.windows
     lines = [f"Series: {response.name}" + (f" ({keys.describe(envelope.key_rows[0])})" if keys.columns else "")]
     lines.append(f"Model: {envelope.model.title() or envelope.spec.kind}")
-    if response.transform.steps:
+    if response.steps:
         lines.append(f"Transformation: {response.written}")
     if not envelope.ok[0]:
         return Report("\n".join([*lines, f"Not fitted: {envelope.data.status.reasons[0]}"]))

@@ -73,7 +73,7 @@ def fitted_values(envelope: Envelope, wanted: Sequence[str]) -> dict[str, Array]
     for values in envelope.in_sample():
         grids = {".innov": values.innovations}
         if list(wanted) != [".innov"]:
-            grids[".fitted"] = envelope.data.response.transform_of(values.batch.ids).inverse(values.fitted)
+            grids[".fitted"] = envelope.data.transform_on(values.batch).inverse(values.fitted)
         if ".resid" in wanted:
             grids[".resid"] = values.actual - grids[".fitted"]
         for name, long in columns.items():

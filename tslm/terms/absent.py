@@ -28,6 +28,7 @@ _INSTEAD = {
     "case_when switch": "Use nested ifelse().",
     "coalesce replace_na": "Use ifelse(is.na(x), 0, x).",
     "xreg cbind": "List the predictors with `+`.",
+    "resp": "It marks the response, on the left of the formula.",
     "vars": "Fit one model for each response.",
     "make_yearmonth make_yearquarter make_yearweek make_date": 'Write the time as text, such as "2008 Jan".',
     "pdq PDQ": 'That belongs to a regression with ARIMA errors: give the same formula to ARIMA("...").',

@@ -69,7 +69,7 @@ class Arima(LinearModel):
             inside = (columns >= 0) & (columns < fitted.shape[1])
             fitted = np.where(inside, np.take_along_axis(fitted + series.offset, columns * inside, axis=1), np.nan)
             actual = data.actual(batch)
-            innovations = data.response.transform.forward(actual) - fitted
+            innovations = data.transform_on(batch).forward(actual) - fitted
             yield InSample(batch, actual, fitted, innovations, 1.0 * ~np.isnan(innovations))
 
     def coefficients(self, data: Training) -> Coefficients:

@@ -1,13 +1,12 @@
 """A fitted combination. Its forecasts come from its members, through `members()`."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
 import numpy as np
 
 from tslm.arrays import Array, weighted_mean
-from tslm.calendars.spans import Route
 from tslm.contract.future import Future
 from tslm.contract.model import Coefficients, InSample, Model
 from tslm.contract.spec import Spec
@@ -84,13 +83,6 @@ class Combination(Model):
     def project(self, data: Training, future: Future) -> NoReturn:
         raise AssertionError("A combination is forecast through its members.")
 
-    def needs(self, unchosen_too: bool = False) -> Mapping[str, set[Route]]:
-        needed: dict[str, set[Route]] = {}
-        for part in self.parts:
-            for name, routes in part.model.needs(unchosen_too).items():
-                needed.setdefault(name, set()).update(routes)
-        return needed
-
     def applied_to(self, data: Training) -> "Combination":
         views = [each.on(data) for each in self.parts]
         parts = [
@@ -136,5 +128,5 @@ class Combination(Model):
 def _fitted_values(model: Model, data: Training) -> Array:
     long = data.windows.blank()
     for values in model.in_sample(data):
-        data.windows.store(long, values.batch, data.response.transform_of(values.batch.ids).inverse(values.fitted))
+        data.windows.store(long, values.batch, data.transform_on(values.batch).inverse(values.fitted))
     return long

@@ -22,7 +22,6 @@ from tslm.errors import TSLMError
 from tslm.formula.deparse import format_number
 from tslm.models.combination.model import Combination, Member
 from tslm.models.spec import FittableSpec
-from tslm.transforms import Chain
 
 
 @dataclass(frozen=True)
@@ -52,9 +51,7 @@ class CombinedSpec(FittableSpec):
 
     def training(self, windows: Windows, schema: Schema, names: Sequence[str], status: Status) -> Training:
         data = super().training(windows, schema, names, status)
-        return replace(
-            data, response=replace(data.response, transform=Chain(), written=data.response.name, negative=None)
-        )
+        return replace(data, response=data.response.untransformed())
 
     def train(self, data: Training) -> Model:
         return self.train_among(data, lambda spec: (own := _for_member(spec, data, data.status), spec.train(own)))

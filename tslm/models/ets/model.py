@@ -55,9 +55,9 @@ class Ets(Model):
             fitted, scales, variances = (
                 shifted(each.T, starts, batch.shape[1]) for each in (run.means[..., 0], run.scales, run.variances)
             )
-            fitted = np.where(np.isnan(actual), np.nan, fitted)
-            innovations = (data.response.transform.forward(actual) - fitted) / scales
-            yield InSample(batch, actual, fitted, innovations, ~np.isnan(actual) / variances)
+            innovations = (data.transform_on(batch).forward(actual) - fitted) / scales
+            known = ~np.isnan(innovations)
+            yield InSample(batch, actual, np.where(known, fitted, np.nan), innovations, known / variances)
 
     def coefficients(self, data: Training) -> Coefficients:
         estimates, forms, period = self.estimates, self.estimates.forms, self.estimates.season.steps

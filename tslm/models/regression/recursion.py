@@ -10,6 +10,7 @@ from tslm.contract.future import Future, FutureSource
 from tslm.contract.training import Training
 from tslm.data.windows import Batch
 from tslm.terms.cells import Cells, Memory
+from tslm.transforms import Chain
 
 Feedback = dict[int, Array]  # by lag: how much of the error that many steps back reaches each cell
 LONGEST_TRACKED_LAG = 1000  # past this, the covariances of all the errors within reach take too much memory
@@ -21,16 +22,11 @@ class Path(FutureSource):
 
     def __init__(self, data: Training, memory: Memory, future: Future, batch: Batch, lags: Sequence[int]) -> None:
         super().__init__(data, memory, future)
-        self.batch, self.lags, self.reach, self.transform = (
-            batch,
-            lags,
-            max(lags),
-            data.response.transform_of(batch.ids),
-        )
+        self.batch, self.lags, self.reach, self.data = batch, lags, max(lags), data
         count, length = batch.shape
-        whole = Batch(batch.ids, batch.steps[:, :1] + np.arange(-self.reach, length), None, True)
-        self.actual = spread_to(super().response(Cells(self, whole), False), (count, self.reach + length)).copy()
-        self.transformed = self.transform.forward(self.actual).copy()
+        self.whole = Batch(batch.ids, batch.steps[:, :1] + np.arange(-self.reach, length), None, True)
+        self.actual = spread_to(super().response(Cells(self, self.whole), False), (count, self.reach + length)).copy()
+        self.transformed = self._transform(slice(None)).forward(self.actual).copy()
         self.unknown = np.isnan(self.actual)
         self._nudge: tuple[int, Array] | None = None
 
@@ -43,7 +39,12 @@ class Path(FutureSource):
         if self._nudge is None or self._nudge[0] != cells.lag:
             return values
         nudged = self.transformed[:, columns] + self._nudge[1][:, columns]
-        return np.where(self.unknown[:, columns], nudged if transformed else self.transform.inverse(nudged), values)
+        return np.where(
+            self.unknown[:, columns], nudged if transformed else self._transform(columns).inverse(nudged), values
+        )
+
+    def _transform(self, columns: slice) -> Chain:
+        return self.data.response.transform_on(Cells(self, self.whole.part(steps=columns)))
 
     def unroll(self, predict: Callable[[Cells], Array]) -> None:
         """Fill in the unknown values, as many steps at a time as the shortest lag allows."""
@@ -52,7 +53,7 @@ class Path(FutureSource):
             if (unknown := self.unknown[:, columns]).any():
                 centre = predict(Cells(self, self.batch.part(steps=part)))
                 np.copyto(self.transformed[:, columns], centre, where=unknown)
-                np.copyto(self.actual[:, columns], self.transform.inverse(centre), where=unknown)
+                np.copyto(self.actual[:, columns], self._transform(columns).inverse(centre), where=unknown)
 
     def feedback(self, predict: Callable[[Cells], Array], sigma: Array) -> Feedback:
         """The forecast's slope in each earlier unknown value, by central differences. A linear model's is exact."""

@@ -68,7 +68,7 @@ class Sample:
 def sample_of(design: Design, data: Training, batch: Batch, selected: Array | None) -> Sample:
     cells = Cells(data.history(design.memory), batch)
     actual = data.response.actual(cells)
-    transformed = data.response.transform.forward(actual)
+    transformed = data.response.transform_on(cells).forward(actual)
     evaluation = design.evaluate(cells, None if selected is None else selected[batch.ids])
     excluded = [evaluation.unusable(), None if batch.present is None else ~batch.present]
     if not np.isfinite(transformed.sum()):
@@ -83,7 +83,7 @@ def sample_of(design: Design, data: Training, batch: Batch, selected: Array | No
 def fail_impossible(design: Design, sample: Sample, data: Training) -> None:
     """Fail each window that has an impossible value, naming the first such time."""
     evaluation, batch = sample.evaluation, sample.batch
-    if sample.observed is not None or (data.response.transform.steps and np.isinf(sample.actual).any()):
+    if sample.observed is not None or (data.response.steps and np.isinf(sample.actual).any()):
         data.check_response(batch, sample.actual, sample.transformed)
     for number, mask in evaluation.broken.items():
         label, cure = design.variables[number].label, "Mend the data, or for zeros use sqrt(x) or log(x + 1)."
