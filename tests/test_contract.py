@@ -75,11 +75,14 @@ VERBS = {
     "interpolate": lambda fit, given: flat(fit.interpolate(given(DATA)))[["id", "t", "y"]],
     "best": lambda fit, given: fit.best("RMSE", fit.accuracy()).glance(),
 }
-OF_REGRESSIONS = {
+OPTIONAL = {
     "model_matrix": lambda fit, given: fit.model_matrix(),
     "newey_west": lambda fit, given: fit.tidy(vcov="newey-west"),
     "breusch_godfrey": lambda fit, given: fit.breusch_godfrey(2),
     "vif": lambda fit, given: fit.vif(),
+    "anova": lambda fit, given: fit.anova(),
+    "components": lambda fit, given: fit.components(),
+    "future_components": lambda fit, given: fit.forecast(given(AHEAD)).components(),
     "influence": lambda fit, given: fit.influence(),
 }
 
@@ -92,7 +95,7 @@ def tables(spec, given=lambda frame: frame, reload=lambda fit: fit):
     """The table of each verb that the model has."""
     fit = reload(spec.fit(given(DATA), "t", "id"))
     results = {name: verb(fit, given) for name, verb in VERBS.items()}
-    for name, verb in OF_REGRESSIONS.items():
+    for name, verb in OPTIONAL.items():
         try:
             results[name] = verb(fit, given)
         except TSLMError as error:

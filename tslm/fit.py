@@ -24,7 +24,7 @@ from tslm.fitting.training import report_failures, train_models
 from tslm.forecast import Forecast, make_forecast
 from tslm.forecasting.method import read_method
 from tslm.forecasting.request import read_request
-from tslm.tables import diagnostics, summaries
+from tslm.tables import diagnostics, drivers, summaries
 from tslm.tables.accuracy import training_accuracy
 from tslm.tables.assembly import ModelRows, assemble, on_rows
 from tslm.tables.paths import paths
@@ -104,6 +104,28 @@ class Fit:
     def model_matrix(self) -> pd.DataFrame:
         """The time and a column for each coefficient."""
         return self._table(summaries.model_matrix)
+
+    @public
+    def components(self) -> pd.DataFrame:
+        """The time, and each term's part of the fitted value on the modelled scale.
+
+        ARIMA adds `.errors`, and ETS has `level`, `slope` and `season`.
+        """
+        return self._table(drivers.fitted_components)
+
+    @public
+    def effect(self, term: str | Sequence[str], level: float = 95) -> pd.DataFrame:
+        """The fitted value less what it would be with a term at 0, in the response's units, with an interval.
+
+        The term's interactions are at 0 with it. A list gives the effect of several terms together.
+        """
+        level = arguments.one_level(level)
+        return self._table(lambda each: drivers.effect(each, term, level))
+
+    @public
+    def anova(self) -> pd.DataFrame:
+        """The F test of leaving out each term whole: `term df statistic p.value`."""
+        return self._table(drivers.anova)
 
     @public
     def accuracy(self) -> pd.DataFrame:
@@ -238,6 +260,16 @@ class Fit:
         from tslm.plots.fits import plot_fitted
 
         return plot_fitted(self._keys, self._envelopes, against, title, ax)
+
+    @public
+    def plot_components(self, *, title: str | None = None) -> "Figure":
+        """A panel for each column of `components()`."""
+        from tslm.plots.canvas import MOST_SERIES
+        from tslm.plots.components import plot_components
+
+        first = self._only(self._envelopes, np.arange(min(self._keys.size, MOST_SERIES)))
+        blocks = [drivers.fitted_components(each) for each in first._envelopes]
+        return plot_components(self._keys, blocks, drivers.component_scale(self._envelopes), title)
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self._overview().to_string(index=False, max_rows=_PRINTED_ROWS)}"

@@ -19,6 +19,7 @@ from tslm.forecasting.pieces import Here, Pieces
 from tslm.forecasting.predictions import Predictions, predict
 from tslm.forecasting.request import Request
 from tslm.forecasting.shapes import Shape
+from tslm.tables import drivers
 from tslm.tables.assembly import ModelRows, assemble, joined
 from tslm.tables.forecast_accuracy import AHEAD, series_scores
 from tslm.tables.observations import Observations, observe
@@ -54,6 +55,11 @@ class Forecast:
     def quantile(self, p: float | Sequence[float]) -> pd.DataFrame:
         """`to_frame()` with a column for each probability: `10%`, `50%`."""
         return self._quantiles({f"{100 * each:.10g}%": each for each in arguments.probabilities(p)})
+
+    @public
+    def components(self) -> pd.DataFrame:
+        """As for a `Fit`. They add up to the median, on the modelled scale."""
+        return assemble(self._shown.keys, self._rows(drivers.forecast_components, self._shown.backtest))
 
     @public
     def accuracy(
@@ -156,6 +162,15 @@ class Forecast:
         seen = None if data is None else self._observe(data)
         return plot_forecast(self._shown, seen, arguments.levels(level), fitted, title, ax)
 
+    @public
+    def plot_components(self, *, title: str | None = None) -> "Figure":
+        """A panel for each column of `components()`."""
+        from tslm.plots.components import plot_components
+
+        blocks = self._rows(drivers.forecast_components, False)
+        scale = drivers.component_scale(each.request.envelope for each in self._shown.predictions if each.request)
+        return plot_components(self._shown.keys, blocks, scale, title)
+
     def __len__(self) -> int:
         return sum(len(each.steps) for each in self._shown.predictions)
 
@@ -195,15 +210,24 @@ class Forecast:
         return self._table(lambda each: dict(zip(columns, each.distribution.quantiles(list(columns.values())))))
 
     def _table(self, more: Callable[[Predictions], Mapping[str, Array]]) -> pd.DataFrame:
-        blocks = []
-        for each in self._shown.predictions:
+        def columns(each: Predictions) -> Mapping[str, Array]:
             extra = more(each)  # first, because a simulation finds the mean on the way
             given = {name: values.copy() for name, values in each.columns.items()}
-            columns = joined(
-                {AHEAD: each.ahead} if self._shown.backtest else {}, {".mean": each.distribution.mean()}, given, extra
+            return joined({".mean": each.distribution.mean()}, given, extra)
+
+        return assemble(self._shown.keys, self._rows(columns, self._shown.backtest))
+
+    def _rows(self, columns: Callable[[Predictions], Mapping[str, Array]], with_horizon: bool) -> list[ModelRows]:
+        return [
+            ModelRows(
+                each.subject,
+                joined({AHEAD: each.ahead} if with_horizon else {}, columns(each)),
+                each.counts,
+                each.steps,
+                each.calendar,
             )
-            blocks.append(ModelRows(each.subject, columns, each.counts, each.steps, each.calendar))
-        return assemble(self._shown.keys, blocks)
+            for each in self._shown.predictions
+        ]
 
 
 def make_forecast(request: Request, method: Method, backtest: bool = False) -> Forecast:

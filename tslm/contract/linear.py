@@ -1,11 +1,14 @@
 """What a model with a design matrix can say besides."""
 
 from abc import abstractmethod
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from tslm.arrays import Array
 from tslm.contract.model import Coefficients, Model
 from tslm.contract.training import Training
+from tslm.data.windows import Batch
+from tslm.transforms import Chain
 
 
 @dataclass(frozen=True)
@@ -14,6 +17,17 @@ class Predictor:
 
     values: Array
     levels: list[str]
+
+
+@dataclass(frozen=True)
+class Share:
+    """On a batch: the linear predictor, some terms' part of it, and that part's standard error."""
+
+    batch: Batch
+    whole: Array
+    part: Array
+    error: Array
+    link: Chain  # from the response's units to those of the linear predictor
 
 
 class LinearModel(Model):
@@ -42,3 +56,11 @@ class LinearModel(Model):
     @abstractmethod
     def influence(self, data: Training) -> dict[str, Array]:
         """The long arrays of `influence()`."""
+
+    @abstractmethod
+    def shares(self, data: Training, terms: Sequence[str]) -> Iterator[Share]:
+        """Of the named terms, with their interactions."""
+
+    @abstractmethod
+    def anova(self, data: Training) -> tuple[list[str], Array, Array, Array]:
+        """The terms' labels, and as (window, term) their tests' df and F, and whether the window's model has them."""

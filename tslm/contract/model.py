@@ -48,11 +48,10 @@ class Coefficients:
     errors: Array
     shown: Array | None = None  # which of them each window's model has; None for all
     remark: str = ""  # on how the standard errors were made, if not in the usual way
-    df: Array | None = None  # of their t tests, if not the model's own
 
     def columns(self, df: Array, level: float | None = None) -> dict[str, Array]:
         """As `tidy()` shows them, with t tests and, for a `level`, confidence intervals."""
-        statistics, df = self.estimates / self.errors, df if self.df is None else self.df
+        statistics = self.estimates / self.errors
         columns = {"term": self.names, "estimate": self.estimates, "std.error": self.errors, "statistic": statistics}
         columns["p.value"] = 2 * special().stdtr(df[:, None], -np.abs(statistics))
         if level is not None:
@@ -83,6 +82,11 @@ class Model(ABC):
     @abstractmethod
     def df(self) -> Array:
         """Each window's residual degrees of freedom."""
+
+    @property
+    def tests_df(self) -> Array:
+        """The degrees of freedom of the coefficients' errors."""
+        return self.df
 
     @abstractmethod
     def take(self, windows: Array) -> "Model":
@@ -132,6 +136,18 @@ class Model(ABC):
         for batch in data.batches():
             data.transformed(batch)
         return self
+
+    def component_names(self) -> list[str]:
+        """The parts that its values are made of, if it has any."""
+        return []
+
+    def component_scale(self, written: str) -> str:
+        """What they add up to, given the formula's left side."""
+        return written
+
+    def components(self, data: Training) -> Iterator[tuple[Batch, Sequence[Array]]]:
+        """Each batch's, in that order. They add up to the fitted values on the modelled scale."""
+        return iter(())
 
     def members(self, data: Training) -> Sequence[tuple[Training, "Model", Array]]:
         """For a combination: the models that make its forecasts, each with its data and each window's weight."""

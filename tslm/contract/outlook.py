@@ -52,6 +52,10 @@ class Outlook(ABC):
         """The exact standard deviation of each sum, or None to simulate it. `groups` numbers the listed cells' sums."""
         return None
 
+    def components(self) -> Sequence[Array]:
+        """The parts of the centre, as the model names them."""
+        return ()
+
     def troubles(self, matter: Callable[[Array], Array]) -> Iterable[Trouble]:
         """`matter` cuts a mask down to the cells that the user will see."""
         return ()

@@ -22,7 +22,7 @@ from tslm.fitting.refitting import move
 class LazyFit(Lazy):
     """A `Fit` whose tables are Dask DataFrames."""
 
-    _local_type, _plots = Fit, (Fit.plot_fitted, Fit.plot_residuals)
+    _local_type, _plots = Fit, (Fit.plot_fitted, Fit.plot_residuals, Fit.plot_components)
 
     def report(self, *unnamed: Any, **named: Any) -> Any:
         local = self._local()

@@ -29,7 +29,7 @@ from tslm.tables.scores import Scores
 class LazyForecast(Lazy):
     """A `Forecast` whose tables are Dask DataFrames."""
 
-    _local_type, _plots = Forecast, (Forecast.plot,)
+    _local_type, _plots = Forecast, (Forecast.plot, Forecast.plot_components)
 
     _shape = Shape()
     _calibration: Calibration | None = None

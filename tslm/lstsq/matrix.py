@@ -45,6 +45,11 @@ class Matrix:
         product += coefficients[:, self.shared_at] @ self.shared
         return product
 
+    def part(self, columns: Array) -> "Matrix":
+        """The columns where a mask holds."""
+        places, shared, own = columns.cumsum() - 1, columns[self.shared_at], columns[self.own_at]
+        return Matrix(self.shared[shared], places[self.shared_at[shared]], self.own[own], places[self.own_at[own]])
+
     def dense(self) -> Array:
         """(problem, row, column), with one problem if every column is shared."""
         if not len(self.own_at):

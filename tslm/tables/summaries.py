@@ -39,7 +39,7 @@ def coefficients(envelope: Envelope, vcov: str, lag: Any) -> Coefficients:
 def tidy(envelope: Envelope, level: float | None, vcov: str, lag: Any) -> ModelRows:
     table = coefficients(envelope, vcov, lag)
     shown = np.ones(table.estimates.shape, bool) if table.shown is None else table.shown
-    return where(envelope, shown, table.columns(envelope.model.df, level))
+    return where(envelope, shown, table.columns(envelope.model.tests_df, level))
 
 
 def glance(envelope: Envelope) -> ModelRows:

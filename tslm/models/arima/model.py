@@ -1,6 +1,6 @@
 """A fitted regression with ARIMA errors, as the contract asks for it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -9,19 +9,23 @@ import numpy as np
 from tslm.arrays import Array, spread_to
 from tslm.calendars.spans import Route
 from tslm.contract.future import Future
-from tslm.contract.linear import LinearModel, Predictor
+from tslm.contract.linear import LinearModel, Predictor, Share
 from tslm.contract.model import Coefficients, Criterion, InSample
 from tslm.contract.outlook import Outlook
 from tslm.contract.training import Training
+from tslm.data.windows import Batch
 from tslm.errors import TSLMError
+from tslm.models.arima.components import components, with_coefficients
 from tslm.models.arima.estimates import ArimaEstimates
 from tslm.models.arima.fitting import WORKING_COLUMNS, fail_too_short
 from tslm.models.arima.likelihood import free_angles
 from tslm.models.arima.outlook import project, values_within
 from tslm.models.arima.series import Series
-from tslm.models.arima.standard_errors import variances
+from tslm.models.arima.standard_errors import spreads
 from tslm.models.criteria import INFORMATION_CRITERIA, OTHER_ROWS
 from tslm.models.regression.columns import coefficient_names
+from tslm.models.regression.drivers import wald_tests
+from tslm.models.regression.equation import Equation
 from tslm.models.regression.model import Regression
 from tslm.printing import signif
 
@@ -77,10 +81,8 @@ class Arima(LinearModel):
         arma, terms = estimates.arma(slice(None)), sum(estimates.sizes)
         values = np.hstack([arma.padded(estimates.sizes), np.where(estimates.kept, estimates.beta, np.nan)])
         errors = np.full(values.shape, np.nan)
-        for series in self._series(data):
-            errors[series.ids] = np.sqrt(
-                variances(estimates, series.ids, estimates.differenced(series, design.intercept))
-            )
+        for ids, spread in self._spreads(data):
+            errors[ids] = np.linalg.norm(spread, axis=2)
         errors[np.isnan(values)] = np.nan
         lags = [f"{name}{lag + 1}" for name, size in zip(_FACTORS, estimates.sizes) for lag in range(size)]
         own = coefficient_names(design)
@@ -92,7 +94,7 @@ class Arima(LinearModel):
             order[terms:] = np.roll(order[terms:], -1)
             for each in () if design.terms else (values, errors):
                 each[:, terms] *= arma.expanded(False).sum(axis=1)
-        return Coefficients(names[:, order], values[:, order], errors[:, order], shown[:, order], df=estimates.counts)
+        return Coefficients(names[:, order], values[:, order], errors[:, order], shown[:, order])
 
     def measures(self, data: Training) -> dict[str, Array]:
         estimates = self.estimates
@@ -143,6 +145,45 @@ class Arima(LinearModel):
 
     def vif(self) -> tuple[list[str], Array, Array]:
         return self.regression.vif()
+
+    @property
+    def tests_df(self) -> Array:
+        return self.estimates.counts
+
+    def anova(self, data: Training) -> tuple[list[str], Array, Array, Array]:
+        plain = self.regression
+        return plain.term_labels, *wald_tests(self._with_errors(data), plain.equation, data), plain.shown_terms
+
+    def component_names(self) -> list[str]:
+        return [*self.regression.component_names(), ".errors"]
+
+    def components(self, data: Training) -> Iterator[tuple[Batch, Sequence[Array]]]:
+        plain = self.regression.equation
+        for values in self.in_sample(data):
+            evaluation = plain.sample(data, values.batch).evaluation
+            yield values.batch, components(plain, self.estimates, evaluation, values.batch, values.fitted)
+
+    def shares(self, data: Training, terms: Sequence[str]) -> Iterator[Share]:
+        fitted = data.windows.blank()
+        for values in self.in_sample(data):
+            data.windows.store(fitted, values.batch, values.fitted)
+        for share in Regression(self._with_errors(data)).shares(data, terms):
+            yield replace(share, whole=data.windows.load(fitted, share.batch))
+
+    def _with_errors(self, data: Training) -> Equation:
+        """The regression with this model's coefficients and their covariance."""
+        equation, first = with_coefficients(self.regression.equation, self.estimates), sum(self.estimates.sizes)
+        width = equation.design.width
+        roots = np.zeros((len(data), width, width + max(first, 1)))
+        for ids, spread in self._spreads(data):
+            roots[ids, :, : spread.shape[2]] = spread[:, first:]
+        statistics = replace(equation.estimates.statistics, sigma2=np.where(self.df > 0, 1.0, np.nan))
+        estimates = replace(equation.estimates, which=np.arange(len(data)), spreads=roots, statistics=statistics)
+        return replace(equation, estimates=estimates)
+
+    def _spreads(self, data: Training) -> Iterator[tuple[Array, Array]]:
+        for series in self._series(data):
+            yield series.ids, spreads(self.estimates, series.ids, self.estimates.differenced(series, self._intercept))
 
     def newey_west(self, data: Training, lag: int | None) -> NoReturn:
         raise TSLMError(

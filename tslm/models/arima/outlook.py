@@ -4,7 +4,7 @@ Whitening a column and colouring only its future part leaves what its past does 
 and G too.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,12 +16,14 @@ from tslm.contract.outlook import Draws, Outlook, Trouble
 from tslm.contract.training import Training
 from tslm.data.windows import Batch
 from tslm.lstsq.solve import invert_triangles
+from tslm.models.arima.components import components
 from tslm.models.arima.estimates import ArimaEstimates
 from tslm.models.arima.fitting import WORKING_COLUMNS
 from tslm.models.arima.polynomials import band_of, solve_band
 from tslm.models.arima.series import Differenced, Series, differenced
 from tslm.models.arima.whitening import Whitener
 from tslm.models.regression.equation import Equation
+from tslm.models.regression.outlook import RegressionOutlook
 from tslm.models.regression.projection import plain_outlook
 from tslm.terms.cells import Cells
 
@@ -70,7 +72,8 @@ class ArimaOutlook(Outlook):
     loadings: Array  # (window, step, parameter): the error that each of some independent estimates brings
     colouring: Colouring
     past: Array  # how many of each window's steps lie within its history
-    plain: Outlook  # with independent errors, which has the same troubles
+    plain: RegressionOutlook  # with independent errors, which has the same troubles
+    estimates: ArimaEstimates  # of all windows
 
     @property
     def parameters(self) -> int:
@@ -109,6 +112,9 @@ class ArimaOutlook(Outlook):
         summed = np.add.reduceat(self.batch.listed(self.loadings), starts)
         return np.sqrt(noise + row_dots(summed, summed)) * self.sigma[owner, 0]
 
+    def components(self) -> Sequence[Array]:
+        return components(self.plain.equation, self.estimates, self.plain.evaluation, self.batch, self.centre)
+
     def troubles(self, matter: Callable[[Array], Array]) -> Iterable[Trouble]:
         early = np.isnan(self.centre) & ~np.isnan(self.plain.centre)
         text = "The forecast is NaN in {rows}, before the series has enough values."
@@ -136,7 +142,7 @@ def project(plain: Equation, estimates: ArimaEstimates, data: Training, future: 
 
 
 def _outlook(
-    estimates: ArimaEstimates, series: Series, data: Differenced, plain: Outlook, plug_in: bool
+    estimates: ArimaEstimates, series: Series, data: Differenced, plain: RegressionOutlook, plug_in: bool
 ) -> ArimaOutlook:
     ids, batch = series.ids, plain.batch
     length, starts = batch.shape[1], batch.steps[:, 0] - series.first
@@ -161,7 +167,7 @@ def _outlook(
         whitened, root = _recent_gaps(whitener, data)
         loadings.append(unpredicted(whitened).transpose(1, 2, 0) @ root)
     sigma = np.sqrt(estimates.sigma2[ids, None])
-    return ArimaOutlook(batch, centre, sigma, np.concatenate(loadings, axis=2), colouring, past, plain)
+    return ArimaOutlook(batch, centre, sigma, np.concatenate(loadings, axis=2), colouring, past, plain, estimates)
 
 
 def values_within(series: Series, data: Differenced, whitener: Whitener, residuals: Array, innovations: Array) -> Array:

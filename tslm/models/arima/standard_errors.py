@@ -4,7 +4,7 @@ import itertools
 
 import numpy as np
 
-from tslm.arrays import Array, row_dots
+from tslm.arrays import Array
 from tslm.models.arima.estimates import ArimaEstimates
 from tslm.models.arima.fitting import log_likelihood, regress
 from tslm.models.arima.likelihood import free_angles, free_slots
@@ -15,8 +15,8 @@ from tslm.models.arima.whitening import Whitener
 _STEP = 1e-3
 
 
-def variances(estimates: ArimaEstimates, ids: Array, data: Differenced) -> Array:
-    """(window, coefficient), for the ARMA coefficients and then beta, at σ² = rss/n.
+def spreads(estimates: ArimaEstimates, ids: Array, data: Differenced) -> Array:
+    """A root of the covariance of the ARMA coefficients and then beta, at σ² = rss/n, as (window, coefficient, any).
 
     Beta is solved for at each point. The curvature in the ARMA part alone gives its covariance, and beta's is its
     own plus what that part passes on.
@@ -49,9 +49,8 @@ def variances(estimates: ArimaEstimates, ids: Array, data: Differenced) -> Array
         information[:, first, second] = information[:, second, first] = mixed
     information[:, range(most), range(most)] = np.where(slots >= 0, np.stack(own, axis=1), 1)
     jacobian = np.stack(slopes, axis=2)
-    result = row_dots(
-        jacobian @ np.linalg.pinv(np.nan_to_num(information, posinf=0, neginf=0), hermitian=True), jacobian
-    )
-    roots = estimates.roots[ids]
-    result[:, sum(estimates.sizes) :] += row_dots(roots, roots) * (estimates.rss / estimates.counts)[ids, None]
-    return result
+    sizes, axes = np.linalg.eigh(np.nan_to_num(information, posinf=0, neginf=0))
+    flat = np.abs(sizes) <= 1e-15 * np.abs(sizes).max(axis=1, keepdims=True)
+    passed_on = jacobian @ (axes * np.where(flat, 0, np.abs(sizes) ** -0.5)[:, None])
+    given = estimates.roots[ids] * np.sqrt(estimates.rss / estimates.counts)[ids, None, None]
+    return np.concatenate([passed_on, np.pad(given, ((0, 0), (sum(estimates.sizes), 0), (0, 0)))], axis=2)

@@ -52,6 +52,12 @@ class Run:
         return np.where(self.estimates.forms.relative, self.means[..., 0], 1)
 
     @property
+    def parts(self) -> Array:
+        """([level, slope, season], window, step), which add up to the means."""
+        both, slope, _ = self.before.transpose(1, 2, 0)
+        return np.array([both - slope, slope, self.means[..., 0].T - both])
+
+    @property
     def errors(self) -> Array:
         observed = self.series.observed
         return np.where(observed.known, observed.y - self.means[..., 0], np.nan)

@@ -1,6 +1,6 @@
 """A fitted exponential smoothing, as the contract asks for it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -10,6 +10,7 @@ from tslm.contract.future import Future
 from tslm.contract.model import Coefficients, Criterion, InSample, Model
 from tslm.contract.outlook import Outlook
 from tslm.contract.training import Training
+from tslm.data.windows import Batch
 from tslm.models.criteria import INFORMATION_CRITERIA, OTHER_ROWS
 from tslm.models.ets.estimates import EtsEstimates
 from tslm.models.ets.filtering import Run, fitted_series
@@ -58,6 +59,16 @@ class Ets(Model):
             innovations = (data.transform_on(batch).forward(actual) - fitted) / scales
             known = ~np.isnan(innovations)
             yield InSample(batch, actual, np.where(known, fitted, np.nan), innovations, known / variances)
+
+    def component_names(self) -> list[str]:
+        return ["level", "slope", "season"]
+
+    def components(self, data: Training) -> Iterator[tuple[Batch, Sequence[Array]]]:
+        for run in self._runs(data):
+            series, batch = run.series, data.windows.on_every_step(run.series.ids)
+            steps = batch.steps - series.first[:, None]
+            inside = (steps >= 0) & (steps < series.observed.lengths[:, None])
+            yield batch, list(np.where(inside, shifted(run.parts, steps[:, 0], batch.shape[1]), np.nan))
 
     def coefficients(self, data: Training) -> Coefficients:
         estimates, forms, period = self.estimates, self.estimates.forms, self.estimates.season.steps

@@ -4,7 +4,7 @@ The errors' covariance is carried forward with the states. That is exact for add
 it is so to first order in the errors. Paths run the model itself.
 """
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -32,6 +32,7 @@ class EtsOutlook(Outlook):
     centre: Array
     past: Array  # how many of each window's steps lie within its history
     past_sd: Array
+    past_parts: Array  # (window, step, [level, slope])
     unseen: Array  # the cells in a season that the series has no value of
     states: Array  # (window, state), after the last value
     spread: Array  # (window, state, parameter): the error in them that each of some independent estimates brings
@@ -74,6 +75,11 @@ class EtsOutlook(Outlook):
             smoother.correct(smoothing[:3], error)
             path += error
         return np.moveaxis(self._on_batch(paths.T, self.centre + noise * self.past_sd), 0, 2)
+
+    def components(self) -> Sequence[Array]:
+        level = self._on_batch(np.broadcast_to(self.states[:, :1], self.levels.shape), self.past_parts[..., 0])
+        slope = self._on_batch(self.levels - self.states[:, :1], self.past_parts[..., 1])
+        return level, slope, self.centre - level - slope
 
     def troubles(self, matter: Callable[[Array], Array]) -> Iterable[Trouble]:
         early = np.isnan(self.centre) & ~self.unseen
@@ -145,7 +151,8 @@ def _outlook(run: Run, data: Training, future: Future) -> EtsOutlook:
     sigma = np.sqrt(estimates.sigma2)
     past_sd = within(np.abs(run.scales) * np.sqrt(run.variances) * sigma)
     spread = np.concatenate([_from_first_states(run), _from_gaps(run)], axis=2) * sigma[:, None, None]
-    return EtsOutlook(batch, estimates, centre, past, past_sd, unseen, states, spread, slots, levels, seasons)
+    parts = shifted(run.parts[:2], starts, length).transpose(1, 2, 0)
+    return EtsOutlook(batch, estimates, centre, past, past_sd, parts, unseen, states, spread, slots, levels, seasons)
 
 
 def _means(levels: Array, seasons: Array, multiplied: Array) -> Array:

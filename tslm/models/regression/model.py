@@ -1,6 +1,6 @@
 """A fitted regression, as the contract asks for it."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -8,12 +8,13 @@ import numpy as np
 from tslm.arrays import Array, row_dots
 from tslm.calendars.spans import Route
 from tslm.contract.future import Future
-from tslm.contract.linear import LinearModel, Predictor
+from tslm.contract.linear import LinearModel, Predictor, Share
 from tslm.contract.model import Coefficients, Criterion, InSample
 from tslm.contract.outlook import Outlook
 from tslm.contract.training import Training
+from tslm.data.windows import Batch
 from tslm.models.criteria import OTHER_ROWS
-from tslm.models.regression import columns, diagnostics
+from tslm.models.regression import columns, diagnostics, drivers
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.measures import cross_validation, measures_of_fit, scores_of
 from tslm.models.regression.projection import project
@@ -104,9 +105,36 @@ class Regression(LinearModel):
         return diagnostics.breusch_godfrey(self.equation, data, order)
 
     def vif(self) -> tuple[list[str], Array, Array]:
-        factors, selected = diagnostics.vif(self.equation), self.equation.estimates.selected
-        labels = [term.label for term in self.equation.design.terms]
-        return labels, factors, np.ones(factors.shape, bool) if selected is None else selected
+        return self.term_labels, diagnostics.vif(self.equation), self.shown_terms
+
+    def anova(self, data: Training) -> tuple[list[str], Array, Array, Array]:
+        return self.term_labels, *drivers.wald_tests(self.equation, self.equation, data), self.shown_terms
+
+    @property
+    def term_labels(self) -> list[str]:
+        return [term.label for term in self.equation.design.terms]
+
+    @property
+    def shown_terms(self) -> Array:
+        selected = self.equation.estimates.selected
+        return np.ones((len(self.df), len(self.term_labels)), bool) if selected is None else selected
+
+    def component_names(self) -> list[str]:
+        return drivers.part_names(self.equation.design)
+
+    def components(self, data: Training) -> Iterator[tuple[Batch, Sequence[Array]]]:
+        for batch in data.batches(self.equation.design.width):
+            yield batch, drivers.parts(self.equation, self.equation.sample(data, batch).evaluation, batch.ids)
+
+    def shares(self, data: Training, terms: Sequence[str]) -> Iterator[Share]:
+        equation, chosen = self.equation, drivers.terms_with(self.equation.design, terms)
+        for batch in data.batches(equation.design.width):
+            evaluation = equation.sample(data, batch).evaluation
+            whole = equation.predict(evaluation, batch.ids, evaluation.unusable(besides=equation.design.weights))
+            part, error = (
+                each(equation, evaluation, batch.ids, chosen) for each in (drivers.part_of, drivers.error_of)
+            )
+            yield Share(batch, whole, part, error, data.transform_on(batch))
 
     def influence(self, data: Training) -> dict[str, Array]:
         return diagnostics.influence(self.equation, data)

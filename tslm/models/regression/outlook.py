@@ -5,7 +5,7 @@ all come from these, so no h × h matrix is made for any series.
 """
 
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -15,6 +15,7 @@ from tslm.contract.outlook import Draws, Outlook, Trouble
 from tslm.data.windows import Batch
 from tslm.design.design import Evaluation
 from tslm.lstsq.matrix import squared_lengths
+from tslm.models.regression.drivers import parts
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.recursion import Feedback, propagate, propagate_back, propagated_variance
 
@@ -80,6 +81,9 @@ class RegressionOutlook(Outlook):
             weights = propagate_back((local[..., None] == numbers[part]).astype(float), self.feedback)
             parts.append((weights**2 * self.noise[..., None]).sum(axis=1))
         return np.sqrt(unit + np.hstack(parts)[owner, groups[starts] - first[owner]]) * self.sigma[owner, 0]
+
+    def components(self) -> Sequence[Array]:
+        return parts(self.equation, self.evaluation, self.batch.ids)
 
     def troubles(self, matter: Callable[[Array], Array]) -> Iterator[Trouble]:
         design, estimates, evaluation = self.equation.design, self.equation.estimates, self.evaluation
