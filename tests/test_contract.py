@@ -11,7 +11,8 @@ import pandas as pd
 import pytest
 
 import tslm
-from tests.helpers import ROOT, close, future, monthly, panel, python_blocks, same
+from tests import helpers
+from tests.helpers import ROOT, close, future, python_blocks, same
 from tslm import TSLM, TSLMError, cross_validate
 
 # The manual's example, as a module so that it can be pickled.
@@ -37,10 +38,20 @@ SPECS = [
     tslm.combination_model(
         TSLM("log(y) ~ x + kind + season() + trend()"), TSLM("y ~ x + season() + trend()", discount=0.9), weights=[2, 1]
     ),
+    tslm.TSGLM("y ~ trend() + log(x) + kind"),
     example.MEDIAN("log(y)"),
 ]
 
 pytestmark = [pytest.mark.parametrize("spec", SPECS, ids=str), pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")]
+
+
+def monthly(*arguments):
+    """With whole numbers, which every model takes."""
+    return helpers.monthly(*arguments).round({"y": 0})
+
+
+def panel(*arguments, **named):
+    return helpers.panel(*arguments, **named).round({"y": 0})
 
 
 def with_dates(frame):
@@ -139,8 +150,9 @@ def test_a_series_that_fails_has_a_reason_and_no_numbers(spec):
     results = tables(spec)
     assert results["failures"]["id"].tolist() == ["bad"]
     assert "infinite at 2014-02" in results["failures"]["reason"].item()
-    for name, column in {"tidy": "estimate", "glance": "sigma2", "fitted": ".fitted", "forecast": "95%_upper"}.items():
+    for name, column in {"tidy": "estimate", "fitted": ".fitted", "forecast": "95%_upper"}.items():
         assert results[name].query("id == 'bad'")[column].isna().all()
+    assert results["glance"].query("id == 'bad'").iloc[:, 2:].isna().all(axis=None)
     assert results["forecast"].query("id != 'bad'")["95%_upper"].notna().all()
 
 
@@ -155,7 +167,7 @@ def test_interpolation_fills_only_what_is_missing(spec):
     fit = spec.fit(data)
     filled = fit.interpolate(data)["y"]
     close(filled[:47], data["y"][:47])
-    close(filled[47:], fit.forecast(data.tail(1)).quantile(0.5)["50%"])
+    close(filled[47:], fit.forecast(data.tail(1)).quantile(0.5)[".mean" if spec.kind == "TSGLM" else "50%"])
 
 
 @pytest.mark.parametrize("window", [None, 30])
@@ -186,7 +198,7 @@ def test_paths_agree_with_intervals_and_totals(spec):
     for simulated, expected in [(paths, forecast), (quarters, forecast.total("quarter", times=40_000))]:
         bounds = expected.quantile([0.1, 0.9])[["10%", "90%"]].to_numpy()
         found = simulated.groupby(["id", "t"])[".sim"].quantile([0.1, 0.9]).unstack().to_numpy()
-        assert (np.abs(found - bounds) < 0.02 * np.diff(bounds)).all()
+        assert (np.abs(found - bounds) < 0.02 * np.diff(bounds) + (spec.kind == "TSGLM")).all()
 
 
 def test_the_bootstrap_is_about_as_wide_as_the_intervals(spec):

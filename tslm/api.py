@@ -12,6 +12,7 @@ from tslm.models.arima.spec import ARIMA
 from tslm.models.benchmarks import MEAN, NAIVE, RW, SNAIVE
 from tslm.models.combination.auto import AUTO
 from tslm.models.combination.spec import combination_model
+from tslm.models.counts.spec import TSGLM
 from tslm.models.ets.spec import ETS
 from tslm.models.regression.selection import best_subset, stepwise
 from tslm.models.regression.spec import TSLM

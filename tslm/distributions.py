@@ -62,9 +62,23 @@ class Distribution(ABC):
         lower, median, upper = self.quantiles([0.025, 0.5, 0.975])
         return Curve.through(lower, median, upper, None)
 
-    def analytic(self) -> "Analytic":
+    def scored(self) -> "Scored":
         """This distribution, or one with its mean, median and 95% interval."""
-        return self.curve().distribution(self.mean())
+        return self.curve().distribution(self.mean()).scored()
+
+
+class Scored(Distribution):
+    """One that has a value for each Normal score."""
+
+    @property
+    @abstractmethod
+    def defined(self) -> Array: ...
+
+    @abstractmethod
+    def at(self, scores: Any) -> Array: ...
+
+    @abstractmethod
+    def scores(self, actual: Array) -> Array: ...
 
 
 @dataclass(frozen=True)
@@ -75,6 +89,7 @@ class Curve:
     scale: Array
     bend: Array | None
     df: Array | None
+    counts: bool = False  # if so, `median` and `scale` are the mean and the standard deviation
 
     @classmethod
     def through(cls, lower: Array, median: Array, upper: Array, df: Array | None) -> "Curve":
@@ -104,7 +119,7 @@ def _score_of_95(df: Array | None) -> Any:
 
 
 @dataclass(frozen=True)
-class Analytic(Distribution):
+class Analytic(Scored):
     """Normal, or Student's t where `df` is given and finite, on the transformed scale."""
 
     centre: Array
@@ -150,11 +165,12 @@ class Analytic(Distribution):
         lower, upper = self.quantiles([0.025, 0.975])
         return Curve.through(lower, self._expansion[0], upper, self.df)
 
-    def analytic(self) -> "Analytic":
-        return self
+    @property
+    def defined(self) -> Array:
+        return ~np.isnan(self.centre + self.sd)
 
-    def as_normal(self) -> "Analytic":
-        """With the same 95% interval."""
+    def scored(self) -> "Analytic":
+        """Normal, with the same 95% interval."""
         return self if self.df is None else replace(self, sd=self.sd * _score_of_95(self.df) / _NORMAL_95, df=None)
 
     def scores(self, actual: Array) -> Array:
@@ -212,9 +228,11 @@ class Simulated(Distribution):
         times: int,
         mean: Callable[[], Array] | None = None,
         fallback: Any = np.nan,
+        whole: bool = False,
     ) -> None:
         """The mean is the samples' unless a function gives it; `fallback` is that of rows that cannot be simulated."""
         self._draw, self._rows, self._times, self._given_mean, self._fallback = draw, rows, times, mean, fallback
+        self._whole = whole
         self._mean: Array | None = None
         self._kept: list[tuple[Array, Array]] | None = None
 
@@ -254,4 +272,4 @@ class Simulated(Distribution):
         """R's default quantiles, which unlike numpy's bear infinite samples."""
         positions = np.array(probabilities) * (self._times - 1)
         below, above = ordered[:, np.floor(positions).astype(int)], ordered[:, np.ceil(positions).astype(int)]
-        return np.where(below == above, below, below * (1 - positions % 1) + above * (positions % 1))
+        return np.where((below == above) | self._whole, above, below * (1 - positions % 1) + above * (positions % 1))

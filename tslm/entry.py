@@ -1,7 +1,7 @@
 """The calls that start from data. Only these ask whether a frame is Dask's."""
 
 import functools
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import pandas as pd
@@ -48,6 +48,7 @@ def cross_validate(
     h: int | str = 1,
     window: int | str | None = None,
     reestimate: bool = True,
+    predictors: Sequence[Spec] = (),
     approx_normal: bool | None = None,
     bootstrap: bool = False,
     times: int = 5000,
@@ -57,9 +58,10 @@ def cross_validate(
     freq: Any = None,
     **named: Spec,
 ) -> Forecast:
-    """Forecast from many origins, each time from a fit to the data before it. Predictors take their observed values.
+    """Forecast from many origins, each time from a fit to the data before it.
 
-    The result has the columns `.id`, which numbers the origins, and `h`. Judge it with `.accuracy(data)`.
+    Predictors take their observed values, unless they are in `predictors`. The result has the columns
+    `.id`, which numbers the origins, and `h`. Judge it with `.accuracy(data)`.
 
     Args:
         data: A tsibble, or a flat frame with `index` and `key`.
@@ -70,6 +72,7 @@ def cross_validate(
         h: The steps to forecast from each.
         window: Train on only this many latest steps. Alone, it is also `init`.
         reestimate: False to estimate at each series' first origin only, and go on from there as `refit()` does.
+        predictors: As in `Fit.forecast()`. They are forecast from each origin, which makes the backtest ex ante.
         approx_normal: As in `Fit.forecast()`.
         bootstrap: As in `Fit.forecast()`.
         times: As in `Fit.forecast()`.
@@ -82,7 +85,7 @@ def cross_validate(
     if (init is not None and origins is not None) or init is origins is window is None:
         raise TSLMError("Give either `init`, the first training length, or `origins`, the number of last origins.")
     backtest = Backtest(
-        init, origins, step, h, window, bool(reestimate), read_method(approx_normal, bootstrap, times, seed)
+        init, origins, step, h, window, bool(reestimate), predictors, read_method(approx_normal, bootstrap, times, seed)
     )
     return _run(backtest.run, data, index, key, freq, named_specs(specs, named))
 

@@ -16,14 +16,17 @@ from tslm.contract.spec import Spec
 from tslm.data.frames import Frame
 from tslm.data.keys import Keys
 from tslm.data.schema import Schema
+from tslm.data.windows import Windows
 from tslm.errors import counted
 from tslm.fitting.best import best
 from tslm.fitting.interpolation import interpolate
+from tslm.fitting.predictors import fit_predictors
 from tslm.fitting.refitting import move
-from tslm.fitting.training import report_failures, train_models
+from tslm.fitting.training import report_failures, train_models, train_windows
 from tslm.forecast import Forecast, make_forecast
-from tslm.forecasting.method import read_method
-from tslm.forecasting.request import read_request
+from tslm.forecasting.method import Method, read_method
+from tslm.forecasting.request import Request, read_request
+from tslm.forecasting.unknown import with_unknown
 from tslm.tables import diagnostics, drivers, summaries
 from tslm.tables.accuracy import training_accuracy
 from tslm.tables.assembly import ModelRows, assemble, on_rows
@@ -166,6 +169,7 @@ class Fit:
         new_data: Any = None,
         h: int | str | None = None,
         *,
+        predictors: Sequence[Spec] = (),
         approx_normal: bool | None = None,
         bootstrap: bool = False,
         times: int = 5000,
@@ -176,6 +180,8 @@ class Fit:
         Args:
             new_data: The future times and predictors, or `scenarios()` of them. Without keys it serves every series.
             h: Instead, a count of steps or a span such as `"2 years"`. The default is two seasonal periods.
+            predictors: Models that forecast predictors from the training data, such as `[ARIMA("Income")]`. The
+                intervals then come from paths, and include those forecasts' errors and the correlation between them.
             approx_normal: True for Normal intervals, as in fable, and False for Student's t. By default they are t
                 under 30 residual degrees of freedom. Totals and paths follow.
             bootstrap: Whether to take the intervals from paths with resampled residuals.
@@ -183,7 +189,7 @@ class Fit:
             seed: Makes the paths repeatable.
         """
         method = read_method(approx_normal, bootstrap, times, seed)
-        return make_forecast(read_request(self._keys, self._envelopes, new_data, h), method)
+        return make_forecast(self._request(new_data, h, predictors, method), method)
 
     @public
     def generate(
@@ -194,11 +200,12 @@ class Fit:
         bootstrap: bool = False,
         seed: int | None = None,
         *,
+        predictors: Sequence[Spec] = (),
         approx_normal: bool | None = None,
     ) -> pd.DataFrame:
         """Simulate `times` future paths, numbered by `.rep`, in `.sim`. They include the coefficients' uncertainty."""
         method = read_method(approx_normal, bootstrap, times, seed, random=True)
-        return paths(read_request(self._keys, self._envelopes, new_data, h), method)
+        return paths(self._request(new_data, h, predictors, method), method)
 
     @public
     def interpolate(self, data: Any) -> pd.DataFrame:
@@ -276,6 +283,22 @@ class Fit:
 
     def _repr_html_(self) -> str:
         return f"<p>{html.escape(self._heading())}</p>{self._overview().to_html(index=False, max_rows=_PRINTED_ROWS)}"
+
+    def _request(self, new_data: Any, h: Any, predictors: Any, method: Method) -> Request:
+        like = self._envelopes[0].data
+
+        def train(specs: Mapping[str, Spec]) -> list[Envelope]:
+            panel = like.windows.panel
+            return train_windows(
+                specs, Windows.whole(panel), like.schema, [*panel.keys.columns, panel.time, *panel.columns]
+            )
+
+        unknown = fit_predictors(predictors, like.windows.panel.keys, self._envelopes, train)
+        request = read_request(self._keys, self._envelopes, new_data, h, [each.data.response.name for each in unknown])
+        if not unknown:
+            return request
+        windows = (each.envelope.windows for each in request.models)
+        return with_unknown(request, unknown, method, [np.where(each.counts > 0, each.series, -1) for each in windows])
 
     def _only(self, envelopes: Sequence[Envelope], key_rows: Array) -> "Fit":
         if len(key_rows) == self._keys.size:

@@ -3,7 +3,7 @@
 import functools
 import html
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import pandas as pd
@@ -236,6 +236,7 @@ def make_forecast(request: Request, method: Method, backtest: bool = False) -> F
             where = request.keys.without([request.scenario or ""]).naming(envelope.key_rows[exact[0]])
             where += f" and {len(exact) - 1:,} more" * (len(exact) > 1)
             note(f"{envelope.name} has as many coefficients as rows to fit{where}, so its intervals are NaN.")
+    method = replace(method, paired=any(each.unknown for each in request.models))
     predictions = [predict(each, request.keys, method) for each in request.models]
     forecasts = Forecasts(request.keys, predictions, method, request.scenario, backtest)
     return Forecast(Here(forecasts), Shape(), None, forecasts)

@@ -12,7 +12,7 @@ DIGITS = 4
 _STARS = ((0.001, "***"), (0.01, "**"), (0.05, "*"), (0.1, "."))
 
 
-def coefficient_lines(table: Mapping[str, Array]) -> list[str]:
+def coefficient_lines(table: Mapping[str, Array], test: str = "t") -> list[str]:
     count = len(table["term"])
     if not count:
         return ["No coefficients"]
@@ -26,7 +26,10 @@ def coefficient_lines(table: Mapping[str, Array]) -> list[str]:
         _p_values(table["p.value"]),
         stars,
     )
-    lines = ["Coefficients:", *aligned([["", "Estimate", "Std. Error", "t value", "Pr(>|t|)", ""], *map(list, cells)])]
+    lines = [
+        "Coefficients:",
+        *aligned([["", "Estimate", "Std. Error", f"{test} value", f"Pr(>|{test}|)", ""], *map(list, cells)]),
+    ]
     lines += ["---", "Signif. codes:  0 '***' 0.001 '**' 0.01 '*' 0.05 '.' 0.1 ' ' 1"]
     if redundant := int(np.isnan(table["estimate"]).sum()):
         lines.append(

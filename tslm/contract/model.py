@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -77,6 +77,8 @@ class Model(ABC):
 
     What it holds for a window that failed is never shown.
     """
+
+    counts: ClassVar[bool] = False  # whether forecasts are whole numbers, with the outlook's mean and sd
 
     @property
     @abstractmethod

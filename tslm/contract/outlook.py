@@ -48,6 +48,10 @@ class Outlook(ABC):
     def paths(self, draws: Draws) -> Array:
         """Futures as (window, step, path)."""
 
+    def paths_about(self, centres: Array, draws: Draws) -> Array:
+        """As `paths`, where uncertain predictors give each path its own centre."""
+        return self.paths(draws) - self.centre[..., None] + centres
+
     def total_sd(self, groups: Array) -> Array | None:
         """The exact standard deviation of each sum, or None to simulate it. `groups` numbers the listed cells' sums."""
         return None

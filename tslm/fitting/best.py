@@ -65,7 +65,7 @@ def _by_criterion(keys: Keys, envelopes: Sequence[Envelope], by: str) -> Array:
 def _criterion(envelope: Envelope, by: str) -> Criterion:
     estimated = envelope.as_estimated
     if (criterion := estimated.model.criterion(estimated.data, by)) is None:
-        reason = "benchmarks and combinations have no criteria, and ARIMA and ETS have only AIC, AICc and BIC"
+        reason = "benchmarks and combinations have no criteria, and ARIMA, ETS and TSGLM have only AIC, AICc and BIC"
         raise TSLMError(f"{envelope.name} has no {by}: {reason}. {_USE_BACKTEST}")
     return criterion
 

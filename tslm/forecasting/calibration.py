@@ -55,12 +55,13 @@ class Calibration:
             (places < 0) | (cutoffs < 0).repeat(counts), -1, (cutoffs * widths.pools.size).repeat(counts) + places
         )
         table = np.vstack([*widths.quantiles, np.full(widths.quantiles.shape[2], np.nan)])
-        base = predictions.distribution.analytic().as_normal()
-        if blank := int((np.isnan(table[entries, 0]) & ~np.isnan(base.sd + base.centre)).sum()):
+        base = predictions.distribution.scored()
+        if blank := int((np.isnan(table[entries, 0]) & base.defined).sum()):
             text = f"The intervals are NaN in {counted(blank, 'row')}, at whose origins too few errors were known yet."
             note(text, subject.name, "uncalibrated")
-        base = replace(base, sd=base.sd * factors.repeat(counts))
-        return replace(predictions, distribution=Calibrated(predictions.distribution, base, table, entries))
+        return replace(
+            predictions, distribution=Calibrated(predictions.distribution, base, table, entries, factors.repeat(counts))
+        )
 
 
 def _positions(known: Keys, wanted: Keys) -> Array:
@@ -82,7 +83,7 @@ def errors_of(backtest: Forecasts, pooling: Pooling) -> dict[str, Errors]:
     by_model = {}
     for each in backtest.predictions:
         actual = each.columns[ACTUAL] if each.request is None else each.own_actual()
-        scores = each.distribution.analytic().as_normal().scores(actual)
+        scores = each.distribution.scored().scores(actual)
         pools, pool = pooling.of(each, backtest.keys)
         series, owners = backtest.series_keys.take(each.subject.key_rows).distinct()
         ends = each.steps if each.totalled is None else np.maximum.reduceat(each.totalled.steps, each.totalled.starts)

@@ -14,7 +14,7 @@ import numpy as np
 
 from tslm.arrays import Array, offsets_of
 from tslm.data.keys import Keys, concat_keys, number_groups
-from tslm.distributions import Analytic, Distribution, special
+from tslm.distributions import Distribution, Scored, special
 from tslm.forecasting.pieces import Pieces
 from tslm.forecasting.pool_sums import PoolSums, cut
 
@@ -139,9 +139,10 @@ class Calibrated(Distribution):
     """Where a Normal has one of `_SCORES`, a row has the value that its entry in `table` gives."""
 
     original: Distribution
-    base: Analytic
+    base: Scored
     table: Array
     entries: Array
+    factors: Array
 
     def mean(self) -> Array:
         return self.original.mean()
@@ -151,5 +152,5 @@ class Calibrated(Distribution):
         for score in map(NormalDist().inv_cdf, probabilities):
             shares = np.array([np.interp(score, _SCORES, each) for each in np.eye(len(_SCORES))])
             stretched = self.table @ shares * max(abs(score) / _SCORES[-1], 1)
-            results.append(self.base.at(stretched[self.entries]))
+            results.append(self.base.at(stretched[self.entries] * self.factors))
         return results

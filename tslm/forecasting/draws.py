@@ -24,6 +24,9 @@ class Use(enum.IntEnum):
     MEMBER = enum.auto()
 
 
+_NORMAL = (Use.NOISE, Use.PARAMETERS)
+
+
 def random_field(method: Method, use: Use, positions: Array, width: int, paths: slice) -> Array:
     """(position, width, path): standard Normal for noise and parameters, and otherwise uniform.
 
@@ -38,8 +41,10 @@ def random_field(method: Method, use: Use, positions: Array, width: int, paths: 
         within = positions[first:last] % along
         for number, start in enumerate(starts):
             generator = np.random.default_rng((method.seed, use, block % 2**64, start))
-            draw = generator.standard_normal if use in (Use.NOISE, Use.PARAMETERS) else generator.random
+            draw = generator.standard_normal if use in _NORMAL else generator.random
             field[first:last, :, number] = draw((within[-1] + 1, width, across))[within]
+    if method.paired and use is not Use.RESIDUALS:
+        field[..., 1::2] = field[..., : across - 1 : 2] * (-1 if use in _NORMAL else 1)
     return field.reshape(len(positions), width, len(starts) * across)[..., : paths.stop - paths.start]
 
 

@@ -19,6 +19,7 @@ class Method:
     bootstrap: bool = False
     times: int = 5000
     seed: int = 0
+    paired: bool = False  # whether every second path mirrors the one before, which makes a linear mean exact
 
     def student_df(self, df: Array) -> Array | None:
         """Student's degrees of freedom for each window, infinite where it is to be Normal; None if all are."""

@@ -12,6 +12,7 @@ from tslm.contract.envelope import Envelope
 from tslm.data.keys import Keys, concat_keys, number_groups
 from tslm.forecasting.predictions import Predictions, Subject
 from tslm.forecasting.profiles import profile_length, profiles
+from tslm.forecasting.request import ModelRequest
 from tslm.forecasting.totals import COUNT
 
 _NUMBERS = 2**22
@@ -81,6 +82,8 @@ class PartialSums:
         assert predictions.request is not None
         subject, curve, mean = predictions.subject, predictions.distribution.curve(), predictions.distribution.mean()
         terms = {"series": np.ones(len(mean)), "mean": mean, "median": curve.median, "scale": curve.scale}
+        if curve.counts:
+            terms["counts"] = terms["series"]
         if curve.df is not None:
             terms["shortness"] = curve.scale / curve.df
         if curve.bend is not None:
@@ -116,7 +119,7 @@ class PartialSums:
             _extremes(group_of[present], subject.origins[present, None]),
             cells,
             {name: np.bincount(numbers, each) for name, each in terms.items()},
-            Loadings(weights, _rising_profiles(predictions.request.envelope)).compact(),
+            Loadings(weights, _profiles_of(predictions.request)).compact(),
             single,
             predictions.totalled and predictions.totalled.period,
         )
@@ -142,7 +145,7 @@ class PartialSums:
             origins=_extremes(group_of, np.vstack([each.origins for each in parts])),
             cells=cells,
             terms=terms,
-            loadings=Loadings(weights, np.vstack([each.loadings.vectors for each in parts])),
+            loadings=Loadings(weights, _stacked([each.loadings.vectors for each in parts])),
             single_steps=Cells.together(singles, new_groups)[0] if singles else None,
         )
 
@@ -160,6 +163,16 @@ def _extremes(groups: Array, values: Array) -> Array:
     return np.column_stack(
         [np.minimum.reduceat(values[order, 0], starts), np.maximum.reduceat(values[order, -1], starts)]
     )
+
+
+def _profiles_of(request: ModelRequest) -> Array:
+    own = _rising_profiles(request.envelope)
+    return own if request.unknown is None else request.unknown.profiles(request.envelope, own)
+
+
+def _stacked(vectors: Sequence[Array]) -> Array:
+    width = max(each.shape[1] for each in vectors)
+    return np.vstack([np.pad(each, ((0, 0), (0, width - each.shape[1]))) for each in vectors])
 
 
 def _rising_profiles(envelope: Envelope) -> Array:

@@ -13,16 +13,18 @@ from tslm.calls import note
 from tslm.contract.envelope import Envelope
 from tslm.contract.future import Future
 from tslm.contract.outlook import Outlook
+from tslm.count_distribution import Counts
 from tslm.data.keys import Keys
 from tslm.data.panel import Panel
 from tslm.data.schema import Schema
 from tslm.design.response import Response
-from tslm.distributions import Analytic, Blend, Distribution, Simulated
+from tslm.distributions import Analytic, Blend, Distribution, Scored, Simulated
 from tslm.errors import counted
 from tslm.forecasting.findings import Findings
 from tslm.forecasting.method import Method
-from tslm.forecasting.request import ModelRequest
+from tslm.forecasting.request import ModelRequest, Unknown
 from tslm.forecasting.simulation import Simulation
+from tslm.transforms import Chain
 
 
 @dataclass(frozen=True)
@@ -97,10 +99,10 @@ class Predictions:
 
 def predict(request: ModelRequest, keys: Keys, method: Method) -> Predictions:
     envelope, future, asked = request.envelope, method.applied_to(request.future), request.future.asked
-    if method.bootstrap:
+    if method.bootstrap or request.unknown is not None:
         size = int(asked.counts.max(initial=0)) * method.times
         limits.check(size, limits.FORECAST_CELLS, "One series' steps times paths come to {}", "Lower `times` or `h`.")
-    parts = [_distribution(member, future, method, keys) for member, _ in envelope.members]
+    parts = [_distribution(member, future, method, keys, request.unknown) for member, _ in envelope.members]
     distribution = blended(parts, envelope, asked.counts)
     return Predictions(
         Subject.of(envelope),
@@ -132,27 +134,38 @@ def centres_and_spreads(
     return centre, sd
 
 
-def _distribution(envelope: Envelope, future: Future, method: Method, keys: Keys) -> Distribution:
+def _distribution(
+    envelope: Envelope, future: Future, method: Method, keys: Keys, unknown: Unknown | None
+) -> Distribution:
     findings = Findings(envelope, future, keys)
     centre, sd = centres_and_spreads(envelope, future, findings.inspect, not method.bootstrap)
     findings.inspect_shut_days(centre)
     findings.report()
-    counts, df = future.asked.counts, method.student_df(envelope.model.df)
     transform = future.transform_of_rows(envelope.data)
-    if (unknown := int(np.sum(transform.unknown & ~np.isnan(centre)))) and not future.observed:
+    if (lacking := int(np.sum(transform.unknown & ~np.isnan(centre)))) and not future.observed:
         note(
-            f"{envelope.data.response.written} lacks a value in {counted(unknown, 'row')}, so the forecast is NaN.",
+            f"{envelope.data.response.written} lacks a value in {counted(lacking, 'row')}, so the forecast is NaN.",
             envelope.name,
         )
-    if method.bootstrap:
-        return _bootstrapped(Simulation(envelope, future, method), transform.inverse(centre), df is not None)
+    if method.bootstrap or unknown is not None:
+        return _simulated(Simulation(envelope, future, method, unknown=unknown), transform.inverse(centre))
+    return marginal(envelope, centre, sd, method, future.asked.counts, transform)
+
+
+def marginal(envelope: Envelope, centre: Array, sd: Array, method: Method, counts: Array, transform: Chain) -> Scored:
+    """The distribution with these centres and standard deviations, for `counts` rows a window."""
+    if envelope.model.counts:
+        return Counts(centre, sd)
+    df = method.student_df(envelope.model.df)
     return Analytic(centre, sd, None if df is None else df.repeat(counts), transform)
 
 
-def _bootstrapped(simulation: Simulation, median: Array, student: bool) -> Simulated:
+def _simulated(simulation: Simulation, median: Array) -> Simulated:
     """The mean is that of paths without Student's tails, which may have none once they are transformed back."""
-    rows, method = len(median), simulation.method
-    plain = Simulated(
-        replace(simulation, method=replace(method, approx_normal=True)), rows, method.times, fallback=median
-    )
-    return Simulated(simulation, rows, method.times, plain.mean) if student else plain
+    rows, method, whole = len(median), simulation.method, simulation.envelope.model.counts
+    normal = replace(simulation, method=replace(method, approx_normal=True))
+    plain = Simulated(normal, rows, method.times, fallback=median, whole=whole)
+    models = [simulation.envelope, *(simulation.unknown.envelopes if simulation.unknown else ())]
+    if all(method.student_df(each.model.df) is None for each in models):
+        return plain
+    return Simulated(simulation, rows, method.times, plain.mean, whole=whole)

@@ -54,14 +54,19 @@ def _folded(residuals: Array, steps: Array, schema: Schema) -> Array:
     return np.bincount(places.ravel(), residuals.ravel(), size * len(residuals)).reshape(-1, size)
 
 
+def stacked_profiles(envelope: Envelope) -> Array:
+    """(window, place)."""
+    stacked = np.zeros((len(envelope), profile_length(envelope.as_estimated.data.schema)))
+    for ids, own, _ in profiles(envelope):
+        stacked[ids] = own
+    return stacked
+
+
 def all_profiles(envelopes: Sequence[Envelope]) -> list[Array]:
     """Each model's, as (window, place). A few series in one process need no more places than there are series."""
     schema = envelopes[0].as_estimated.data.schema
     ends = np.cumsum([len(each) for each in envelopes])
-    together = np.zeros((ends[-1], profile_length(schema)))
-    for envelope, own in zip(envelopes, np.split(together, ends[:-1])):
-        for ids, values, _ in profiles(envelope):
-            own[ids] = values
+    together = np.vstack([stacked_profiles(each) for each in envelopes])
     if len(together) < together.shape[1] and not schema.partial:
         together = together @ np.linalg.qr(together.T)[0]
     return np.split(together, ends[:-1])

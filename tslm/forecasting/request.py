@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,6 +19,22 @@ from tslm.data.later import no_series_in_common, read_later
 from tslm.data.verbs import Scenarios
 from tslm.data.windows import Windows
 from tslm.errors import DataError, TSLMError, counted, did_you_mean, listing
+from tslm.forecasting.method import Method
+
+
+class Unknown(Protocol):
+    """The predictors that are themselves forecast, with a window for each of the model's."""
+
+    @property
+    def envelopes(self) -> Sequence[Envelope]: ...
+
+    def take(self, windows: Array) -> "Unknown": ...
+
+    def centres(self, envelope: Envelope, ids: Array, method: Method, joint: bool) -> Array:
+        """(row, path) for some windows: the model's forecasts, given each path of the predictors."""
+
+    def profiles(self, envelope: Envelope, own: Array) -> Array:
+        """The model's own profiles, with what the predictors' errors add to them."""
 
 
 @dataclass(frozen=True)
@@ -28,11 +44,13 @@ class ModelRequest:
     envelope: Envelope
     future: Future
     predictors: Mapping[str, Any] = field(default_factory=dict)  # the columns of `new_data`, a value an asked row
+    unknown: Unknown | None = None
 
     def take(self, windows: Array, key_rows: Array) -> "ModelRequest":
         rows = ranges(self.future.asked.offsets[windows], self.future.asked.counts[windows])
         predictors = {name: values.take(rows) for name, values in self.predictors.items()}
-        return ModelRequest(self.envelope.take(windows, key_rows), self.future.take(windows), predictors)
+        unknown = self.unknown and self.unknown.take(windows)
+        return ModelRequest(self.envelope.take(windows, key_rows), self.future.take(windows), predictors, unknown)
 
 
 @dataclass(frozen=True)
@@ -42,28 +60,31 @@ class Request:
     scenario: str | None = None
 
 
-def read_request(keys: Keys, envelopes: Sequence[Envelope], new_data: Any, h: Any) -> Request:
+def read_request(
+    keys: Keys, envelopes: Sequence[Envelope], new_data: Any, h: Any, forecast: Sequence[str] = ()
+) -> Request:
+    """The predictors named in `forecast` need not be given."""
     if is_number(new_data) or isinstance(new_data, str):
         raise TSLMError(f"The first argument is `new_data`. For a horizon, write h={new_data!r}.")
     if new_data is None:
         span = horizon(h, envelopes[0].data.calendar, sum(map(len, envelopes)))
         models = [ModelRequest(each, Future.ahead(each.windows, span)) for each in envelopes]
-        _require_predictors(models, None)
+        require_predictors(models, None, forecast)
         return Request(keys, models)
     if h is not None:
         raise TSLMError("Give `h` or `new_data`, not both: the times in `new_data` say how far to forecast.")
     if isinstance(new_data, Mapping):
         raise DataError("`new_data` is a pandas, polars or Arrow frame. Several named futures go in scenarios().")
     if isinstance(new_data, Scenarios):
-        return _of_scenarios(keys, envelopes, new_data)
-    return _of_frame(keys, envelopes, new_data)
+        return _of_scenarios(keys, envelopes, new_data, forecast)
+    return _of_frame(keys, envelopes, new_data, forecast)
 
 
-def _of_scenarios(keys: Keys, envelopes: Sequence[Envelope], scenarios: Scenarios) -> Request:
+def _of_scenarios(keys: Keys, envelopes: Sequence[Envelope], scenarios: Scenarios, forecast: Sequence[str]) -> Request:
     named_keys, models, offset = [], [], 0
     for name, frame in scenarios.frames.items():
         try:
-            request = _of_frame(keys, envelopes, frame)
+            request = _of_frame(keys, envelopes, frame, forecast)
         except DataError as error:
             raise DataError(f"In the scenario {name}: {error}") from None
         named_keys.append(request.keys.prefixed(scenarios.names_to, [name] * request.keys.size))
@@ -73,7 +94,7 @@ def _of_scenarios(keys: Keys, envelopes: Sequence[Envelope], scenarios: Scenario
     return Request(concat_keys(named_keys), models, scenarios.names_to)
 
 
-def _of_frame(keys: Keys, envelopes: Sequence[Envelope], data: Any) -> Request:
+def _of_frame(keys: Keys, envelopes: Sequence[Envelope], data: Any, forecast: Sequence[str]) -> Request:
     schema = envelopes[0].data.schema
     arranged, panel = read_later(data, envelopes[0].windows.panel, needed_columns(envelopes, schema.partial))
     if len(panel.keys.columns) == len(keys.columns):
@@ -98,7 +119,7 @@ def _of_frame(keys: Keys, envelopes: Sequence[Envelope], data: Any) -> Request:
         rows = arranged.rows_in_frame(asked.rows()) if panel.columns else None
         predictors = {name: arranged.frame.array(name).take(rows) for name in panel.columns}
         models.append(ModelRequest(envelope, Future(asked, panel, asked.series), predictors))
-    _require_predictors(models, arranged.frame.names)
+    require_predictors(models, arranged.frame.names, forecast)
     return Request(shown, models)
 
 
@@ -114,8 +135,10 @@ def _lacking(request: ModelRequest, given: Sequence[str]) -> list[str]:
     return lacking
 
 
-def _require_predictors(models: Sequence[ModelRequest], given: Sequence[str] | None) -> None:
-    lacking = list(dict.fromkeys(name for each in models for name in _lacking(each, given or ())))
+def require_predictors(
+    models: Sequence[ModelRequest], given: Sequence[str] | None, forecast: Sequence[str] = ()
+) -> None:
+    lacking = list(dict.fromkeys(name for each in models for name in _lacking(each, [*(given or ()), *forecast])))
     if not lacking:
         return
     plain = all(name.isidentifier() for name in lacking)
@@ -125,4 +148,5 @@ def _require_predictors(models: Sequence[ModelRequest], given: Sequence[str] | N
     where = "." if given is None else f", which `new_data` lacks.{did_you_mean(lacking[0], given)}"
     raise DataError(
         f"The forecast needs future values of {listing(f'`{name}`' for name in lacking)}{where} Give them: {example}."
+        f" Or forecast them too: predictors=[ARIMA({lacking[0]!r})]."
     )

@@ -1,18 +1,18 @@
 """Simulated futures, with the coefficients' uncertainty, a chunk of series at a time."""
 
-import functools
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from tslm.arrays import Array, run_starts, slices
+from tslm.arrays import Array, run_starts, slices, spread_to
 from tslm.calls import progress
 from tslm.contract.envelope import Envelope
 from tslm.contract.future import Future
 from tslm.contract.outlook import Outlook
 from tslm.forecasting.draws import PATHS_A_BLOCK, Source
 from tslm.forecasting.method import Method
+from tslm.forecasting.request import Unknown
 
 _NUMBERS = 2**19
 
@@ -26,19 +26,9 @@ class Simulation:
     method: Method
     profiles: Array | None = None  # for paths that keep the correlation between series
     groups: Array | None = None  # for totals: the sum that each asked row belongs to
+    unknown: Unknown | None = None
 
     def __call__(self) -> Iterator[tuple[Array, Array]]:
-        for outlook, rows, chunks in self.transformed():
-            starts = None if self.groups is None else run_starts(self.groups[rows])
-            transform, parts = self.future.transform_on(self.envelope.data, outlook.batch), []
-            for chunk in chunks:
-                paths = outlook.batch.listed(transform.inverse(chunk, outlook.centre[..., None]))
-                parts.append(paths if starts is None else _sums(paths, starts))
-            samples = parts[0] if len(parts) == 1 else np.hstack(parts)
-            yield rows if self.groups is None else self.groups[rows[starts]], samples
-
-    def transformed(self) -> Iterator[tuple[Outlook, Array, Iterator[Array]]]:
-        """For some windows at a time: their outlook, their rows, and chunks of their paths on the modelled scale."""
         times, source = self.method.times, Source(self.envelope, self.method, self.profiles)
         width = 1 if self.profiles is None else self.profiles.shape[1]
         for whole in self.envelope.project(self.future):
@@ -47,8 +37,28 @@ class Simulation:
             replicates = slices(times, max(16 * _NUMBERS // (numbers * width * PATHS_A_BLOCK), 1) * PATHS_A_BLOCK)
             for windows in progress(slices(count, max(_NUMBERS // (numbers * times), width))):
                 outlook = whole.take(windows)
-                chunks = map(outlook.paths, map(functools.partial(source.draws, outlook), replicates))
-                yield outlook, self.future.asked.positions(outlook.batch), chunks
+                rows = self.future.asked.positions(outlook.batch)
+                starts = None if self.groups is None else run_starts(self.groups[rows])
+                parts = [
+                    each if starts is None else _sums(each, starts) for each in self._paths(outlook, source, replicates)
+                ]
+                samples = parts[0] if len(parts) == 1 else np.hstack(parts)
+                yield rows if self.groups is None else self.groups[rows[starts]], samples
+
+    def _paths(self, outlook: Outlook, source: Source, replicates: Sequence[slice]) -> Iterator[Array]:
+        """(row, path) on the response's scale, some paths at a time."""
+        batch, centres = outlook.batch, None
+        if self.unknown is not None:
+            centres = np.full((*batch.shape, self.method.times), np.nan)
+            joint = self.profiles is not None
+            centres[spread_to(batch.mask, batch.shape)] = self.unknown.centres(
+                self.envelope, batch.ids, self.method, joint
+            )
+        transform = self.future.transform_on(self.envelope.data, batch)
+        for paths in replicates:
+            draws = source.draws(outlook, paths)
+            values = outlook.paths(draws) if centres is None else outlook.paths_about(centres[..., paths], draws)
+            yield batch.listed(transform.inverse(values, outlook.centre[..., None]))
 
 
 def _sums(paths: Array, starts: Array) -> Array:

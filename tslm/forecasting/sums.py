@@ -9,6 +9,7 @@ import numpy as np
 
 from tslm.arrays import Array
 from tslm.calls import note
+from tslm.count_distribution import Counts
 from tslm.data.keys import Keys, concat_keys
 from tslm.data.verbs import ID
 from tslm.distributions import Curve, Distribution
@@ -122,6 +123,8 @@ def _distribution(terms: Mapping[str, Array], spread: Array) -> Distribution:
     The less they move as one, the less skewed their sum is, and the nearer its median is to its mean.
     """
     scale, mean, median = terms["scale"], terms["mean"], terms["median"]
+    if np.array_equal(terms.get("counts", ()), terms["series"]):
+        return Counts(mean, spread)
     df = np.where(terms["shortness"] > 0, scale / terms["shortness"], np.inf).round(6) if "shortness" in terms else None
     if "bend" not in terms:
         return Curve(mean, spread, None, df).distribution(mean)

@@ -12,10 +12,10 @@ from tslm.arrays import Array, run_lengths, run_starts
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.durations import parse_duration
 from tslm.calendars.spans import period_numbers
-from tslm.distributions import Analytic, Blend, Distribution, Simulated
+from tslm.distributions import Blend, Distribution, Simulated
 from tslm.errors import TSLMError
 from tslm.forecasting.method import Method
-from tslm.forecasting.predictions import Predictions, Totalled, blended
+from tslm.forecasting.predictions import Predictions, Totalled, blended, marginal
 from tslm.forecasting.simulation import Simulation
 from tslm.transforms import Chain
 
@@ -36,7 +36,11 @@ def totals(steps: Predictions, period: Any, method: Method) -> Predictions:
     if len(means) > 1:  # so that a total's mean is its steps' sum, also where one lacks a member
         means = list(np.where(np.isnan(means), steps.distribution.mean(), means))
     parts = [
-        _distribution(Simulation(member, future, method, groups=groups), np.add.reduceat(mean, starts), counts)
+        _distribution(
+            Simulation(member, future, method, groups=groups, unknown=steps.request.unknown),
+            np.add.reduceat(mean, starts),
+            counts,
+        )
         for member, mean in zip(members, means)
     ]
     distribution = blended(parts, envelope, counts)
@@ -55,18 +59,17 @@ def _distribution(simulation: Simulation, mean: Array, counts: Array) -> Distrib
     """Exact where it can be. Each window has `counts` totals."""
     method = simulation.method
     if (sd := _exact_sd(simulation, len(mean))) is not None:
-        df = method.student_df(simulation.envelope.model.df)
-        return Analytic(mean, sd, None if df is None else df.repeat(counts), Chain())
+        return marginal(simulation.envelope, mean, sd, method, counts, Chain())
     size = counts.max() * method.times
     limits.check(size, limits.FORECAST_CELLS, "One series' totals times paths come to {}", "Lower `times`.")
-    return Simulated(simulation, len(mean), method.times, mean.copy)
+    return Simulated(simulation, len(mean), method.times, mean.copy, whole=simulation.envelope.model.counts)
 
 
 def _exact_sd(simulation: Simulation, count: int) -> Array | None:
     """Each total's standard deviation, if it is Normal or t and the model can say."""
     envelope, future, groups = simulation.envelope, simulation.future, simulation.groups
     transform = future.transform_of_rows(envelope.data)
-    if simulation.method.bootstrap or not transform.linear or groups is None:
+    if simulation.method.bootstrap or simulation.unknown or not transform.linear or groups is None:
         return None
     sd = np.full(count, np.nan)
     for outlook in envelope.project(future):

@@ -1,5 +1,7 @@
 """The table of simulated paths."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -17,7 +19,7 @@ def paths(request: Request, method: Method) -> pd.DataFrame:
         times * sum(int(each.future.asked.counts.sum()) for each in request.models), "Lower `times` or `h`."
     )
     for each in request.models:
-        predict(each, keys, Method())  # for its checks and warnings
+        predict(replace(each, unknown=None), keys, Method())  # for its checks and warnings
     blocks = []
     for each, values in zip(request.models, joint_paths(request.models, method)):
         envelope, asked = each.envelope, each.future.asked

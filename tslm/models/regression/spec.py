@@ -49,6 +49,12 @@ class RegressionSpec(FormulaSpec):
         return self.design(data).levels
 
 
+def read_discount(discount: Any) -> float | None:
+    if discount is not None and not (is_number(discount) and 0 < discount <= 1):
+        raise TSLMError(f"`discount` must be above 0 and at most 1, such as 0.95, not {discount!r}.")
+    return None if discount is None or discount == 1 else float(discount)
+
+
 def _quoted(text: str) -> str:
     """As Python source."""
     return repr(text) if '"' in text or "\\" in text else f'"{text}"'
@@ -83,9 +89,7 @@ class TSLM(RegressionSpec):
             self.weights = Formula(parse_expression(weights), None, weights)
         super().__init__(formula, env=env)
         expand(self.formula)
-        if discount is not None and not (is_number(discount) and 0 < discount <= 1):
-            raise TSLMError(f"`discount` must be above 0 and at most 1, such as 0.95, not {discount!r}.")
-        self.discount = None if discount is None or discount == 1 else float(discount)
+        self.discount = read_discount(discount)
 
     def names(self) -> frozenset[str]:
         return self.formula.names | (self.weights.names if self.weights else frozenset())

@@ -1,0 +1,1 @@
+"""Regression for counts, with a log link."""

@@ -1,0 +1,63 @@
+"""`TSGLM`."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from tslm.arguments import one_of
+from tslm.contract.model import Model
+from tslm.contract.training import Training
+from tslm.formula.algebra import expand
+from tslm.formula.deparse import format_number
+from tslm.models.counts.fitting import check_counts, fit_counts
+from tslm.models.counts.model import CountModel
+from tslm.models.regression.spec import RegressionSpec, read_discount
+from tslm.terms.cells import RESPONSE
+
+
+class TSGLM(RegressionSpec):
+    """A regression for counts, with a log link. Its quantiles and paths are whole numbers.
+
+    Args:
+        formula: `TSLM`'s language, with the count itself on the left. An exposure is `offset(log(Population))`.
+        family: `"negbin"`, in which each series has its own dispersion, or Poisson's if it shows none; or `"poisson"`.
+        env: As in `TSLM`.
+        discount: As in `TSLM`.
+    """
+
+    kind = "TSGLM"
+
+    def __init__(
+        self,
+        formula: str,
+        family: str = "negbin",
+        *,
+        env: Mapping[str, Any] | None = None,
+        discount: float | None = None,
+    ) -> None:
+        super().__init__(formula, env=env)
+        expand(self.formula)
+        self.family, self.discount = one_of(family, "family", ("negbin", "poisson")), read_discount(discount)
+
+    def settings(self) -> dict[str, str]:
+        family = {} if self.family == "negbin" else {"family": f'"{self.family}"'}
+        return family | ({} if self.discount is None else {"discount": format_number(self.discount)})
+
+    def with_correlated_errors(self, response: str) -> None:
+        return None
+
+    def train(self, data: Training) -> Model:
+        if data.response.steps:
+            raise self.formula.error(
+                f"TSGLM has a log link already, so write `{data.response.name}` alone. An exposure goes on the right, "
+                "as offset(log(...)).",
+                self.formula.response,
+            )
+        check_counts(data)
+        plain = self.equation(data)
+        if RESPONSE in plain.design.reads():
+            raise self.formula.error(
+                "TSGLM cannot use the response's own past. To follow a changing level, give a `discount`.",
+                self.formula.predictors or self.formula.response,
+            )
+        dispersed = self.family == "negbin"
+        return CountModel(equation=fit_counts(plain, data, dispersed), dispersed=dispersed)
