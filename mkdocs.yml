@@ -3,10 +3,13 @@ theme: readthedocs
 use_directory_urls: false
 nav:
   - Start: index.md
+  - Which model: models.md
   - Formulas: formulas.md
   - Your own data: data.md
   - Choosing and judging: judging.md
   - ARIMA errors: arima.md
+  - What drives a forecast: drivers.md
+  - Intervals that hold, and sums: intervals.md
   - A retail job: retail.md
   - The statistics: statistics.md
   - Porting from R: porting.md

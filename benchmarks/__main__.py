@@ -7,7 +7,7 @@ import warnings
 from importlib.metadata import version
 
 import tslm
-from benchmarks import accuracy, arima, cluster, ets, juice, main_jobs, searches, wide
+from benchmarks import accuracy, arima, cluster, counts, ets, juice, main_jobs, searches, wide
 from benchmarks.jobs import JOBS
 from benchmarks.peers import PEERS
 
@@ -17,8 +17,8 @@ def main() -> None:
     parser.add_argument(
         "parts",
         nargs="*",
-        help="speed (the default), searches, arima, arima-growth, ets, accuracy, calibration, sums, sums-at-scale, "
-        "juice, import, memory, wide, cluster or all",
+        help="speed (the default), searches, arima, arima-growth, ets, counts, accuracy, calibration, sums, "
+        "sums-at-scale, juice, import, memory, wide, cluster or all",
     )
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
@@ -29,6 +29,7 @@ def main() -> None:
         "arima": arima.arima,
         "arima-growth": arima.arima_growth,
         "ets": ets.ets,
+        "counts": counts.counts,
         "accuracy": accuracy.accuracy,
         "calibration": accuracy.calibration,
         "sums": accuracy.sums,

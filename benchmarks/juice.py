@@ -28,6 +28,7 @@ _CANDIDATES = {
 _FOR_ALL = {
     "`TSLM` of the log, for all": _CANDIDATES["log"],
     "`AUTO` of that formula": tslm.AUTO(_LOG),
+    "`TSGLM` of the units": tslm.TSGLM("units ~ log(price) + deal + feat"),
     "`ETS`, without the prices": tslm.ETS("units"),
 }
 

@@ -22,6 +22,10 @@ _FORMULAS = [
     "y ~ trend() * season()",
     'y ~ trend(knots = "2016 Jan") + spike("2017 Mar") + step("2018 Jun")',
     'y ~ holiday("US") + easter() + trading_days() + factor(quarter())',
+    'y ~ holiday("US", each = TRUE) + trading_days("NYSE")',
+    'y ~ holiday("US", name = "Thanksgiving Day", window = -5:5)',
+    "y ~ ns(x, 4) + bs(trend(), df = 5)",
+    "log(resp(y) / days_in_month()) ~ trend() + lag(y)",
     "y ~ poly(x, 3) + scale(x):kind",
     "y ~ lag(x, 0:3) + difference(x, 12)",
     "y ~ lag(y, c(1, 12)) + x",
@@ -61,6 +65,9 @@ def _calls(data: pd.DataFrame) -> dict[str, Callable[[], Any]]:
         **{
             name: getattr(fit, name) for name in ("accuracy", "acf", "ljung_box", "breusch_godfrey", "vif", "influence")
         },
+        "components": fit.components,
+        "effect": lambda: fit["logged"].effect("kind"),
+        "anova": fit.anova,
         "tidy, Newey-West": lambda: fit.tidy(vcov="newey-west"),
         "filter and report": lambda: lagged.filter(id="item0000000").report(),
         "forecast and hilo": lambda: fit.forecast(future).hilo(),
@@ -69,6 +76,11 @@ def _calls(data: pd.DataFrame) -> dict[str, Callable[[], Any]]:
         "generate, 10 paths": lambda: fit.generate(future, times=10),
         "total, exact": lambda: lagged.forecast(future).total("quarter").hilo(),
         "total, 5,000 paths": lambda: fit["logged"].forecast(future).total("quarter").hilo(),
+        "forecast components": forecast.components,
+        "an unknown predictor, 1,000 paths": lambda: lagged.forecast(
+            h=12, predictors=[tslm.MEAN("x")], times=1000
+        ).hilo(),
+        "aggregate": lambda: forecast.aggregate().hilo(),
         "forecast accuracy": lambda: forecast.accuracy(data),
         "winkler, CRPS and qs": lambda: forecast.accuracy(data, ["winkler", "CRPS", "qs"]),
         "cross_validate, 4 origins": lambda: tslm.cross_validate(data, **_SPECS, origins=4, h=6, **at).accuracy(data),
@@ -81,6 +93,7 @@ def _calls(data: pd.DataFrame) -> dict[str, Callable[[], Any]]:
         "pickle and load": lambda: pickle.loads(pickle.dumps((fit, forecast))),
         "autoplot": lambda: drawn(tslm.autoplot(data, "y", **at)),
         "plot": lambda: drawn(forecast.plot(data)),
+        "plot_components": lambda: drawn(lagged.plot_components()),
         "plot_residuals": lambda: drawn(lagged.plot_residuals()),
     }
     for formula in _FORMULAS:

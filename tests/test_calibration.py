@@ -206,6 +206,13 @@ def test_a_series_that_ended_before_the_backtest_has_no_interval():
         assert np.isnan(widths(calibrated(data, MEAN("y"))[1])).sum() == 4
 
 
+def test_a_sums_rows_from_before_its_origin_have_no_interval():
+    data = walks(100).query("id > 0 or t < 20")
+    with pytest.warns(tslm.TSLMWarning):
+        table = calibrated(data, MEAN("y"))[1].aggregate("group").hilo(95)
+    assert table[table["95%_upper"].isna()][["t", ".series"]].to_numpy().tolist() == [[t, 1] for t in range(20, 24)]
+
+
 def test_a_series_that_lacks_the_last_row_is_calibrated_a_step_further():
     data, spec = walks(30), MEAN("y")
     train = data.query("t < 38 and (id > 0 or t < 37)")

@@ -40,6 +40,9 @@ LEFT_BY = {
     "formulas.md": (lambda data, **_: tslm.TSLM("Demand ~ payday()").fit(data).model_matrix()["payday()"].sum(), 12),
     "judging.md": (lambda fit, **_: round(fit.glance()["r_squared"].item(), 4), 0.9239),
     "arima.md": (lambda fit, **_: round(fit.glance()["AICc"].item(), 2), 338.51),
+    "models.md": (lambda smooth, **_: round(smooth.glance()["AICc"].item(), 1), 703.9),
+    "intervals.md": (lambda states, forecast, **_: means(states).sum() / means(forecast).sum(), 1),
+    "drivers.md": (lambda saved, **_: saved.round(-2) @ [1, 1e-4, 1e-8], 4400.260064),
     "retail.md": (lambda totals, **_: totals[".n"].sum(), 2 * 6 * 59),
     "porting.md": (lambda fc, **_: means(fc).sum(), 3361.345345),
     "scale.md": (lambda table, **_: len(table), 304 * 8),
@@ -84,6 +87,7 @@ AS_IN_R = [
     (next_two, 471.0446949),
     (next_two, 3267.191411),
     (next_two, 419 + 488),
+    (next_two, 32080 / 74 + 374),
     (next_two, 887.1951952),
     (next_two, 4040.172509),
     (lambda report: float(re.search(r"Multiple R-squared: ([\d.]+)", report)[1]), 0.9243),
@@ -109,6 +113,8 @@ AS_IN_R = [
     (lambda both: size(both[0]["trend()"]) + size(both[1]["conf.high"]), 2775 + 566.8183727),
     (lambda both: size(both[0]["statistic"]) + size(both[1]["std.error"]), 4.652749281 + 15.05606039),
     (lambda both: size(both[0]["vif"]) + size(both[1][".cooksd"]), 2.001096491 + 1.057473213),
+    (lambda both: round(size(both[0]["statistic"]), 5) + size(both[1].iloc[:, 2:].sum(axis=1)), 299.0162 + 32080),
+    (lambda fit: round(fit.glance()["theta"].item(), 3), 145.762),
 ]
 
 

@@ -25,6 +25,7 @@ class Future:
     known_series: Array | None = None
     observed: bool = False  # the predictors are the data's own, so that a missing or new value is no one's mistake
     plug_in: bool = False  # leave out the estimates' error wherever fable does
+    centres_only: bool = False  # nothing else will be read, so a model may skip the structure of the errors
 
     @classmethod
     def ahead(cls, windows: Windows, h: Span, observed: bool = False) -> "Future":

@@ -73,7 +73,7 @@ def needs_of(forecasts: Forecasts, pooling: Pooling) -> list[tuple[str, Need]]:
     needs = []
     for each in forecasts.predictions:
         pools, pool = pooling.of(each, forecasts.keys)
-        if (forecast := ~np.isnan(each.distribution.mean())).any():
+        if (forecast := ~np.isnan(each.distribution.mean()) & (each.ahead > 0)).any():
             used = np.flatnonzero(np.bincount(pool, forecast))
             needs.append((each.subject.name, Need(np.unique(each.subject.origins[each.counts > 0]), pools.take(used))))
     return needs

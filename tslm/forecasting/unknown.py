@@ -69,6 +69,7 @@ class UnknownPredictors:
             profiles = _triangular(profiles.swapaxes(0, 1)).swapaxes(0, 1)
         remaining, copies = iter(profiles), np.tile(ids, method.times)
         future = own.future_with({name: model_paths(each, method, remaining) for name, each in own.requests.items()})
+        future = replace(future, plug_in=True, centres_only=True)
         return centres_and_spreads(envelope.take(copies, copies), future, spreads=False)[0].reshape(method.times, -1).T
 
     def profiles(self, envelope: Envelope, own: Array) -> Array:

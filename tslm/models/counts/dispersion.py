@@ -1,5 +1,7 @@
 """The negative binomial's dispersion α, by which the variance is μ + αμ², and its likelihood."""
 
+import functools
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,7 +12,7 @@ from tslm.data.keys import number_groups
 from tslm.distributions import special
 
 _NEARLY_POISSON = 1e-4  # of αμ, under which rounding hides the likelihood's slope
-_LARGEST, _LONGEST_STEP, _NUDGE = 1e4, 1.5, 1e-5
+_LARGEST, _LONGEST_STEP = 1e4, 1.5
 
 
 @dataclass(frozen=True)
@@ -37,9 +39,19 @@ class Tallies:
     def total(self, values: Array) -> Array:
         return np.bincount(self.series, self.weights * values, self.size)
 
-    def digammas(self, theta: Array) -> Array:
-        digamma = special().digamma
-        return self.total(digamma(self.values + theta[self.series]) - digamma(theta)[self.series])
+    def gains(self, function: Callable[[Array], Array], theta: Array) -> Array:
+        """The sum of f(y + θ) − f(θ)."""
+        return self.total(function(self.values + theta[self.series])) - function(theta) * self._counts
+
+    @functools.cached_property
+    def _counts(self) -> Array:
+        return self.total(np.ones(1))
+
+
+def _trigamma(x: Array) -> Array:
+    """Near enough for a step's length, and many times faster than scipy's."""
+    inverse = 1 / (x + 1)
+    return 1 / x**2 + inverse * (1 + inverse * (1 / 2 + inverse / 6))
 
 
 def improved(alpha: Array, y: Array, mean: Array, weights: Array, tallies: Tallies) -> Array:
@@ -48,9 +60,10 @@ def improved(alpha: Array, y: Array, mean: Array, weights: Array, tallies: Talli
     moments = (row_dots(weights * errors, errors) - row_dots(weights, y)) / row_dots(weighted, mean)
     theta = 1 / np.where(alpha > 0, alpha, 1)
     shrink = 1 / (mean + theta[:, None])
-    digammas = tallies.digammas(theta)
-    slope = digammas + row_dots(weights, np.log(theta[:, None] * shrink) - errors * shrink)
-    bend = (tallies.digammas(theta * (1 + _NUDGE)) - digammas) / (theta * _NUDGE)
+    slope = tallies.gains(special().digamma, theta) + row_dots(
+        weights, np.log(theta[:, None] * shrink) - errors * shrink
+    )
+    bend = tallies.gains(_trigamma, theta)
     bend += row_dots(weighted, shrink) / theta + row_dots(weights * errors, shrink**2)
     bend = slope + theta * bend
     step = np.clip(np.where(bend < 0, slope / bend, -np.sign(slope)), -_LONGEST_STEP, _LONGEST_STEP)

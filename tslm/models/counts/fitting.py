@@ -14,7 +14,7 @@ from tslm.models.counts.equation import CountEquation
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.sample import Sample
 
-_TOLERANCE, _MOST_STEPS, _LONGEST_STEP = 1e-8, 100, 2.0  # in the log of a mean
+_TOLERANCE, _MOST_STEPS, _LONGEST_STEP = 1e-6, 50, 2.0  # in the log of a mean
 _SINKING_BY = 12  # the step at which a mean that is still falling is on its way to 0
 _PRIOR_COUNT = 0.5  # Jeffreys'
 _CACHED_COLUMNS = 32  # as if a batch had this many, so that its arrays stay in the processor's cache
@@ -112,7 +112,8 @@ def _maximise(problems: _Problems, dispersed: bool) -> tuple[Array, Array]:
         if number == _SINKING_BY:
             sinking = (moves < -0.5) & (y == 0)
             y = y + np.where(sinking, _PRIOR_COUNT / (sinking * problems.weights).sum(axis=1, keepdims=True), 0)
-        going = (sizes > _TOLERANCE) | (np.abs(own[:, 0] - before) > 10 * _TOLERANCE * before) | (number == 0)
+        widening = np.abs(own[:, 0] - before) * (mean * damping).max(axis=1)
+        going = (np.maximum(sizes, widening) > _TOLERANCE) | (number == 0)
         if not going.any():
             break
         if not going.all():

@@ -52,7 +52,8 @@ def _recursively(
     for batch in Windows.whole(spanning_panel(asked.panel, start, asked.last)).batches(width, wanted):
         path = Path(data, memory, future, batch, lags)
         path.unroll(predict)
-        feedback = path.feedback(predict, np.sqrt(equation.estimates.statistics.sigma2[batch.ids, None]))
+        sigma = np.sqrt(equation.estimates.statistics.sigma2[batch.ids, None])
+        feedback = {} if future.centres_only else path.feedback(predict, sigma)
         present = asked.panel.rows_at(asked.series[batch.ids], batch.steps) >= 0
         yield plain_outlook(equation, future, Cells(path, batch), replace(batch, present=present), feedback)
 
@@ -95,6 +96,6 @@ def plain_outlook(
     if feedback and weights is not None:  # a step that is only passed through counts with the usual weight
         usual = np.exp(-statistics.log_weights / statistics.rows)[batch.ids, None]
         noise = np.where(np.isnan(noise) & ~batch.mask, usual, noise)
-    rows, sigma = propagate(evaluation.matrix.dense(), feedback), np.sqrt(statistics.sigma2[batch.ids, None])
-    which = equation.estimates.which[batch.ids]
+    rows = np.zeros((1, 1, 0)) if future.centres_only else propagate(evaluation.matrix.dense(), feedback)
+    which, sigma = equation.estimates.which[batch.ids], np.sqrt(statistics.sigma2[batch.ids, None])
     return RegressionOutlook(batch, centre, equation, evaluation, rows, which, sigma, noise, feedback)
