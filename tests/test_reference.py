@@ -72,8 +72,24 @@ class Answers:
     def interpolate(self):
         return self.fit.interpolate(self.train).reset_index()
 
+    @property
+    def response(self):
+        return self.case["formula"].split()[0]
+
     def guerrero(self):
-        return tslm.guerrero(self.train, self.case["formula"].split()[0])
+        return tslm.guerrero(self.train, self.response)
+
+    def ACF(self):
+        return tslm.ACF(self.train, self.response, 12)
+
+    def PACF(self):
+        return tslm.PACF(self.train, self.response, 12)
+
+    def CCF(self):
+        return tslm.CCF(self.train, self.response, self.case["formula"].split()[-1], 6)
+
+    def kpss(self):
+        return tslm.unitroot(self.train, self.response)
 
     def cross_validation(self):
         settings = {name: self.case[name] for name in ("init", "step", "h")}

@@ -10,11 +10,14 @@ if TYPE_CHECKING:
 __version__ = "0.2.0"
 
 __all__ = [
+    "ACF",
     "ARIMA",
     "AUTO",
+    "CCF",
     "ETS",
     "MEAN",
     "NAIVE",
+    "PACF",
     "RW",
     "SNAIVE",
     "TSGLM",
@@ -45,6 +48,7 @@ __all__ = [
     "stepwise",
     "stretch_tsibble",
     "tsibble",
+    "unitroot",
 ]  # fmt: skip
 
 

@@ -19,6 +19,8 @@ from tslm.models.regression.spec import TSLM
 from tslm.plots import autoplot
 from tslm.subsets import all_subsets
 from tslm.tables.box_cox import guerrero
+from tslm.tables.correlations import ACF, CCF, PACF
+from tslm.tables.stationarity import unitroot
 from tslm.terms.cells import Cells, Expression
 from tslm.terms.registry import register_term
 from tslm.transforms import new_transformation

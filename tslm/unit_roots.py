@@ -8,7 +8,7 @@ import numpy as np
 from tslm.arrays import Array, row_dots
 from tslm.stl import seasonal_strength
 
-_KPSS_AT_5_PERCENT = 0.463
+_KPSS_TABLE = {0.1: 0.347, 0.05: 0.463, 0.025: 0.574, 0.01: 0.739}  # Kwiatkowski, Phillips, Schmidt and Shin (1992)
 _KPSS_ROWS = 10  # with fewer it passes a straight line, and rejects only zigzags
 _MOST_DIFFERENCES = 2  # of both kinds together, unless the choices start higher
 _STRONG_SEASON = 0.64
@@ -23,6 +23,27 @@ def kpss(values: Array, lengths: Array) -> Array:
         variance += 2 * np.maximum(1 - lag / (lags + 1), 0) * row_dots(errors[:, lag:], errors[:, :-lag])
     sums = errors.cumsum(axis=1) * inside
     return row_dots(sums, sums) / (lengths * variance)
+
+
+def kpss_p_value(statistic: Array) -> Array:
+    return np.interp(statistic, list(_KPSS_TABLE.values()), list(_KPSS_TABLE))
+
+
+def bridged(values: Array, missing: Array) -> Array:
+    """With straight lines across the gaps between each series' known values."""
+    if missing.any():
+        known, values = np.flatnonzero(~missing), values.copy()
+        values[missing] = np.interp(np.flatnonzero(missing), known, values.flat[known])
+    return values
+
+
+def rounding_noise(values: Array) -> Array:
+    return 1e-11 * np.abs(values).max(axis=1)
+
+
+def varies(values: Array, lengths: Array, noise: Array) -> Array:
+    inside = np.arange(values.shape[1]) < lengths[:, None]
+    return (np.abs(values - values[:, :1]) * inside).max(axis=1) > noise
 
 
 def differences_needed(
@@ -51,12 +72,11 @@ def _differenced(values: Array, lengths: Array, lag: int, counts: Array) -> tupl
 
 
 def _needs_another(values: Array, lengths: Array, lag: int, noise: Array) -> Array:
-    inside = np.arange(values.shape[1]) < lengths[:, None]
-    varies = (np.abs(values - values[:, :1]) * inside).max(axis=1) > noise
+    moving = varies(values, lengths, noise)
     if lag == 1:
-        return varies & (lengths >= _KPSS_ROWS) & (kpss(values, lengths) > _KPSS_AT_5_PERCENT)
+        return moving & (lengths >= _KPSS_ROWS) & (kpss(values, lengths) > _KPSS_TABLE[0.05])
     strong = np.zeros(len(values), bool)
-    for length in np.unique(lengths[varies & (lengths > 2 * lag)]):
-        rows = varies & (lengths == length)
+    for length in np.unique(lengths[moving & (lengths > 2 * lag)]):
+        rows = moving & (lengths == length)
         strong[rows] = seasonal_strength(values[rows, :length], lag) >= _STRONG_SEASON
     return strong

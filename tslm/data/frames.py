@@ -14,6 +14,7 @@ from tslm.data.other_frames import from_other_library
 from tslm.errors import DataError, did_you_mean, listing
 
 UNNAMED_TIME = "time"
+MODEL = ".model"
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,17 @@ def open_frame(data: Any, index: Any = None, key: Any = None, freq: Any = None) 
     if time in keys or len(set(keys)) < len(keys):
         raise DataError(f"The time `{time}` and the keys ({listing(keys)}) must all be different columns.")
     return Frame(frame.pandas, frame.levels, frame.columns, time, tuple(keys), read_freq(freq))
+
+
+def open_table(data: Any, index: Any = None, key: Any = None, freq: Any = None) -> Frame:
+    """As `open_frame`, but one of our own tables needs no names: it has its keys, then `.model`, then the time."""
+    data = to_pandas(data)
+    labels = data.columns.tolist()
+    if MODEL in labels[:-1] and not any(data.index.names):
+        after = labels.index(MODEL) + 1
+        index = labels[after] if index is None else index
+        key = [label for label in labels[:after] if label != index] if key is None else key
+    return open_frame(data, index, key, freq)
 
 
 def open_later_frame(data: Any, time: str, keys: Sequence[str]) -> Frame:

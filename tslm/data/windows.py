@@ -194,8 +194,9 @@ class Batch:
         flat = values.reshape(*values.shape[:-2], -1)
         return np.where(here[earlier] == before, flat[..., earlier], fill).reshape(values.shape)
 
-    def lagged_dots(self, values: Array, lag: int) -> Array:
-        """The sum over time of each value times the one `lag` steps before it."""
+    def lagged_dots(self, values: Array, lag: int, others: Array | None = None) -> Array:
+        """The sum over time of each value times the one `lag` steps before it, in `others` if they are given."""
+        others = values if others is None else others
         if self.consecutive:
-            return row_dots(values[..., lag:], values[..., : max(values.shape[-1] - lag, 0)])
-        return row_dots(values, self.earlier(values, lag, 0))
+            return row_dots(values[..., lag:], others[..., : max(values.shape[-1] - lag, 0)])
+        return row_dots(values, self.earlier(others, lag, 0))

@@ -2,7 +2,10 @@
 
 from typing import Any
 
+import numpy as np
+
 from tslm.arrays import Array
+from tslm.calls import note
 from tslm.data.arrange import arrange
 from tslm.data.frames import Frame
 from tslm.data.panel import Panel, build_panel
@@ -10,8 +13,8 @@ from tslm.data.schema import Schema
 from tslm.data.windows import Windows
 from tslm.design.binder import Binder
 from tslm.design.history import History
-from tslm.errors import FormulaError
-from tslm.formula.nodes import Name
+from tslm.errors import DataError, FormulaError, counted
+from tslm.formula.nodes import Name, Node
 from tslm.terms.cells import Expression, Memory
 from tslm.terms.values import numbers, one_column, varies
 
@@ -28,16 +31,47 @@ def evaluate_rows(expression: Expression, history: History) -> Array:
     return long
 
 
-def measure(frame: Frame, text: Any) -> tuple[Windows, Array]:
-    """The frame's series, and the values of a column or of an expression such as `log(Sales)`."""
+def measure(frame: Frame, *texts: Any) -> tuple[Windows, list[Array]]:
+    """The frame's series, and the values of columns or of expressions such as `log(Sales)`."""
+    nodes = [_node(frame, text) for text in texts]
+    used = [name for name in frame.measured if any(name in node.names for node in nodes)]
+    history = plain_history(build_panel(arrange(frame), used))
+    return history.windows, [
+        _values(node, Binder(str(text), {}, history, frame.names), history) for text, node in zip(texts, nodes)
+    ]
+
+
+def measure_finite(frame: Frame, *texts: Any) -> tuple[Windows, list[Array]]:
+    """For statistics, which one infinite value would spoil. A series that has one has no values."""
+    windows, measured = measure(frame, *texts)
+    for text, values in zip(texts, measured):
+        infinite = np.isinf(values)
+        spoilt = np.logical_or.reduceat(infinite, windows.offsets)
+        if spoilt.any():
+            time = windows.panel.calendar.label(windows.steps()[infinite.argmax()])
+            problem = f"`{text}` is infinite at {time}{windows.panel.keys.naming(int(spoilt.argmax()))}."
+            cure = "For the log of 0, use log(x + 1); or make such values missing."
+            if spoilt.all():
+                raise DataError(f"{problem} {cure}")
+            note(f"{problem} The result is NaN for {counted(int(spoilt.sum()), 'series')}. {cure}")
+            values[spoilt.repeat(windows.counts)] = np.nan
+        elif np.isnan(values).all():
+            raise DataError(f"`{text}` has no values: it is missing at every time.")
+    return windows, measured
+
+
+def _node(frame: Frame, text: Any) -> Node:
+    if str(text) in frame.names:
+        return Name(str(text))
     from tslm.formula.parser import parse_expression
 
-    node = Name(str(text)) if str(text) in frame.names else parse_expression(text)
-    history = plain_history(build_panel(arrange(frame), [name for name in frame.measured if name in node.names]))
-    binder = Binder(str(text), {}, history, frame.names)
+    return parse_expression(text)
+
+
+def _values(node: Node, binder: Binder, history: History) -> Array:
     expression = binder.bind(node)
     with binder.errors_at(node):
         if not varies(value := expression.evaluate(binder.probe())):
             raise FormulaError("A column, or an expression of columns, is needed here.")
         numbers(one_column(value))
-    return history.windows, evaluate_rows(expression, history)
+    return evaluate_rows(expression, history)

@@ -12,11 +12,10 @@ from tslm.arrays import Array
 from tslm.calls import note
 from tslm.contract.envelope import Envelope
 from tslm.contract.model import CRITERIA, Criterion, loss
-from tslm.data.frames import to_pandas
+from tslm.data.frames import MODEL, to_pandas
 from tslm.data.keys import Keys, number_groups
 from tslm.errors import DataError, TSLMError, counted, did_you_mean, listing
 from tslm.tables.accuracy import FORECAST_MEASURES, coverage_level
-from tslm.tables.assembly import MODEL
 
 _USE_BACKTEST = 'Compare them on forecasts instead: best(by="RMSE", scores=cross_validate(...).accuracy(data)).'
 

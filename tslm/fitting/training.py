@@ -11,13 +11,12 @@ from tslm.contract.spec import Spec
 from tslm.contract.status import Status
 from tslm.contract.training import Training
 from tslm.data.arrange import arrange
-from tslm.data.frames import Frame
+from tslm.data.frames import MODEL, Frame
 from tslm.data.keys import Keys
 from tslm.data.panel import Panel, build_panel
 from tslm.data.schema import Schema
 from tslm.data.windows import Windows
 from tslm.errors import DataError, counted
-from tslm.tables.assembly import MODEL
 
 
 def read_panel(frame: Frame, specs: Mapping[str, Spec], schema: Schema | None = None) -> Panel:

@@ -7,18 +7,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tslm.arguments import as_list
-from tslm.data.frames import Frame, open_frame
+from tslm.data.frames import Frame, open_table
 from tslm.design.measure import measure
 from tslm.errors import DataError, listing
 from tslm.plots.canvas import INK, MOST_SERIES, Canvas, draw_line, series_label, style, times_of
 
 
 def plot_series(data: Any, y: Any, index: Any, key: Any, freq: Any, title: str | None, ax: Axes | None) -> Figure:
-    frame = open_frame(data, index, key, freq)
-    measured = {str(text): measure(frame, text) for text in as_list(y) or [_first_numeric(frame)]}
+    frame = open_table(data, index, key, freq)
+    texts = as_list(y) or [_first_numeric(frame)]
+    windows, columns = measure(frame, *texts)
+    measured = dict(zip(map(str, texts), columns))
     count = len(measured)
     canvas, legend = Canvas(count, ax, [[at] for at in range(count)], 4.8 if count == 1 else 1 + 1.7 * count), {}
-    for axes, (text, (windows, values)) in zip(canvas.panels, measured.items()):
+    for axes, (text, values) in zip(canvas.panels, measured.items()):
         panel = windows.panel
         for series in range(min(len(windows), MOST_SERIES)):
             steps = windows.take(np.array([series])).steps()

@@ -8,9 +8,9 @@ import numpy as np
 from tslm.arrays import Array, offsets_of, run_sums
 from tslm.calendars.cycles import season_steps
 from tslm.contract.envelope import Envelope
+from tslm.correlation import correlation
 from tslm.data.windows import Windows
 from tslm.tables.assembly import ModelRows, texts
-from tslm.tables.diagnostics import autocorrelation
 from tslm.tables.summaries import fitted_values, response_values
 
 POINT_MEASURES = ("ME", "RMSE", "MAE", "MPE", "MAPE", "MASE", "RMSSE", "ACF1")
@@ -64,7 +64,7 @@ def point_measures(
         "MAPE": run_means(np.abs(percentages), starts, counts),
         "MASE": absolute / scales[0],
         "RMSSE": np.sqrt(square / scales[1]),
-        "ACF1": autocorrelation(sums, pairs, 1, run_means(centred**2, starts, counts)),
+        "ACF1": correlation(sums, pairs, 1, run_means(centred**2, starts, counts)),
     }
 
 

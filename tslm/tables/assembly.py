@@ -11,11 +11,10 @@ import pandas as pd
 from tslm.arrays import Array, offsets_of, ranges, tabulate
 from tslm.calendars.calendar import Calendar
 from tslm.contract.envelope import Envelope
+from tslm.data.frames import MODEL
 from tslm.data.keys import Keys, concat_arrays
 from tslm.data.panel import Panel
 from tslm.errors import DataError
-
-MODEL = ".model"
 
 
 class Owner(Protocol):

@@ -9,7 +9,7 @@ import pandas as pd
 from tslm.arrays import Array
 from tslm.calendars.cycles import season_steps
 from tslm.calls import note, public
-from tslm.data.frames import open_frame
+from tslm.data.frames import open_table
 from tslm.data.windows import Batch
 from tslm.design.measure import measure
 from tslm.errors import DataError, counted
@@ -23,7 +23,7 @@ _ROUNDS = 35
 @public
 def guerrero(data: Any, y: str, *, index: Any = None, key: Any = None, freq: Any = None) -> pd.DataFrame:
     """Each series' `lambda_guerrero`: the Box-Cox parameter in [-0.9, 2] that best evens out its variation."""
-    windows, values = measure(open_frame(data, index, key, freq), y)
+    windows, (values,) = measure(open_table(data, index, key, freq), y)
     calendar, keys = windows.panel.calendar, windows.panel.keys
     calendar.require_regular("guerrero()")
     size, lambdas = max(season_steps(calendar), 2), np.full(len(windows), np.nan)

@@ -6,18 +6,13 @@ import numpy as np
 
 from tslm import limits
 from tslm.arguments import whole
-from tslm.arrays import Array, row_dots
+from tslm.arrays import Array
 from tslm.calendars.cycles import season_steps
-from tslm.calls import progress
 from tslm.contract.envelope import Envelope
+from tslm.correlation import Centred, usual_lags
 from tslm.distributions import special
 from tslm.errors import TSLMError
 from tslm.tables.assembly import ModelRows, on_rows, where
-
-
-def autocorrelation(products: Array, pairs: Array, lag: int, mean_square: Array) -> Array:
-    """R's estimate from the products of centred values, which allows for missing ones."""
-    return np.where(pairs > 0, np.clip(products / (pairs + lag) / mean_square, -1, 1), np.nan)
 
 
 def _autocorrelations(envelope: Envelope, most: int) -> tuple[Array, Array]:
@@ -27,25 +22,17 @@ def _autocorrelations(envelope: Envelope, most: int) -> tuple[Array, Array]:
     limits.check_rows(most * len(envelope), "Use fewer lags.")
     result, sizes = np.full((len(envelope), most), np.nan), np.zeros(len(envelope))
     for values in envelope.in_sample():
-        batch, known = values.batch, ~np.isnan(values.innovations)
-        size = sizes[batch.ids] = known.sum(axis=1)
-        centred = np.where(known, values.innovations, 0)
-        centred = (centred - (centred.sum(axis=1) / size)[:, None]) * known
-        mean_square, weights = row_dots(centred, centred) / size, known.astype(float)
-        complete = batch.consecutive and known.all()
-        for lag in progress(range(1, most + 1)):
-            pairs = size - lag if complete else batch.lagged_dots(weights, lag)
-            result[batch.ids, lag - 1] = autocorrelation(batch.lagged_dots(centred, lag), pairs, lag, mean_square)
+        ids, centred = values.batch.ids, Centred.of(values.batch, values.innovations)
+        result[ids], sizes[ids] = centred.with_earlier(centred, range(1, most + 1)), centred.counts
     return result, sizes
 
 
 def acf(envelope: Envelope, lag_max: Any) -> ModelRows:
-    longest = max(int(envelope.windows.counts.max()), 2)
-    most = int(10 * np.log10(longest)) if lag_max is None else whole(lag_max, "lag_max")
+    most = int(usual_lags(envelope.windows.counts).max(initial=1)) if lag_max is None else whole(lag_max, "lag_max")
     values, sizes = _autocorrelations(envelope, most)
     sizes = np.where(envelope.ok, sizes, envelope.windows.counts)
     lags = np.arange(1, values.shape[1] + 1)
-    last = np.minimum(np.floor(10 * np.log10(sizes)) if lag_max is None else most, sizes - 1)
+    last = np.minimum(usual_lags(sizes) if lag_max is None else most, sizes - 1)
     return where(envelope, lags <= last[:, None], {"lag": lags, "acf": values})
 
 

@@ -11,6 +11,7 @@ import pandas as pd
 from tslm.arguments import as_list, one_of
 from tslm.arrays import Array, offsets_of, run_sums
 from tslm.calls import note
+from tslm.data.frames import MODEL
 from tslm.data.keys import Keys, number_groups
 from tslm.data.verbs import ID
 from tslm.distributions import Distribution
@@ -25,7 +26,7 @@ from tslm.tables.accuracy import (
     point_measures,
     seasonal_differences,
 )
-from tslm.tables.assembly import MODEL, joined, texts
+from tslm.tables.assembly import joined, texts
 from tslm.tables.observations import Observations
 from tslm.tables.scores import Scores
 

@@ -9,9 +9,10 @@ import pandas as pd
 
 from tslm.arrays import Array
 from tslm.calls import note
+from tslm.data.frames import MODEL
 from tslm.data.keys import concat_arrays, number_groups
 from tslm.errors import listing
-from tslm.tables.assembly import MODEL, frame_of, texts
+from tslm.tables.assembly import frame_of, texts
 
 _ROOTS, _SCALED = ("RMSE", "RMSSE"), ("MASE", "RMSSE", "MSIS")
 

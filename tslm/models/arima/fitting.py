@@ -19,7 +19,7 @@ from tslm.models.arima.polynomials import Arma
 from tslm.models.arima.series import Differenced, Series
 from tslm.models.arima.whitening import Whitener
 from tslm.models.regression.equation import Equation
-from tslm.unit_roots import differences_needed
+from tslm.unit_roots import bridged, differences_needed, rounding_noise
 
 WORKING_COLUMNS = 16  # that a batch holds beside the design's
 _NUMBERS_PENDING = 2**19  # small batches wait for each other up to here, to keep many cores busy
@@ -82,10 +82,7 @@ def fail_too_short(data: Training, series: Series, estimates: ArimaEstimates) ->
 def _differences(series: Series, plain: Equation, orders: Orders) -> tuple[Array, Array]:
     """Chosen on the least-squares residuals, with straight lines across their gaps."""
     residuals = less_regression(series.y, plain.estimates.coefficients[series.ids], series.x)
-    if series.missing.any():
-        known = np.flatnonzero(~series.missing)
-        residuals[series.missing] = np.interp(np.flatnonzero(series.missing), known, residuals.flat[known])
-    noise = 1e-11 * np.abs(series.y).max(axis=1)
+    residuals, noise = bridged(residuals, series.missing), rounding_noise(series.y)
     return differences_needed(residuals, series.lengths, orders.period, orders.d, orders.seasonal_d, noise)
 
 

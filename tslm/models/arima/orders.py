@@ -131,7 +131,7 @@ def _meeting(orders: Orders, constraint: str) -> Array:
     )
     grid = pd.MultiIndex.from_product(choices, names=["d", "D", "p", "q", "P", "Q", "constant"]).to_frame(index=False)
     try:
-        meets = measure(open_frame(grid.rename_axis("candidate"), "candidate"), constraint)[1] == 1
+        meets = measure(open_frame(grid.rename_axis("candidate"), "candidate"), constraint)[1][0] == 1
     except FormulaError as error:
         raise TSLMError(f"In `order_constraint`, which may use p, d, q, P, D, Q and constant: {error}") from None
     table = np.zeros(shape, bool)
