@@ -1,3 +1,4 @@
+import functools
 import io
 
 import matplotlib
@@ -8,7 +9,7 @@ import pytest
 from matplotlib.text import Text
 
 import tslm
-from tests.helpers import close, dated, fit, future, means, monthly, one_warning, panel
+from tests.helpers import beer, close, dated, fit, future, load, means, monthly, one_warning, panel
 from tests.test_calendar import CALENDARS
 from tslm import TSLM
 
@@ -118,3 +119,107 @@ def test_totals_are_drawn_beside_whole_periods_of_history():
     data = monthly(47, start="2010-02")
     history = fit("y ~ trend()", data).forecast(h=24).total("year").plot(data).axes[0].lines[-1]
     close(history.get_ydata(), data.groupby(data["t"].dt.year)["y"].sum()[1:])
+
+
+def test_max_series_raises_the_limit_and_facets_give_panels():
+    olympics = load("olympic_running")
+    model = TSLM("Time ~ trend()").fit(olympics)
+    for plot in (model.plot_fitted, model.forecast(h=1).plot, functools.partial(tslm.autoplot, olympics, facet=True)):
+        assert len(plot(max_series=14).axes) == 14
+    figure = tslm.autoplot(olympics, "Time", facet="Length", max_series=20)
+    assert [axes.get_title() for axes in figure.axes][:2] == ["Length 100", "Length 200"]
+    close(figure.axes[1].lines[1].get_ydata(), olympics.loc[(200, "women"), "Time"])
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["men", "women"]
+
+
+def test_a_fits_table_plots_without_names():
+    model = tslm.model(load("aus_airpassengers"), line=TSLM("Passengers ~ trend()"), mean=TSLM("Passengers ~ 1"))
+    lines = tslm.autoplot(model.augment(), ".resid").axes[0].lines
+    close(lines[1].get_xydata(), model["mean"].augment()[["Year", ".resid"]])
+
+
+def test_axes_are_easy_to_read():
+    days = dated(pd.date_range("2014-01-01", "2014-01-31"))
+    shown = texts(tslm.autoplot(days, "y * 1e6"))
+    assert {"Jan 2014", "20M"} <= set(shown) and not {"2014-Feb", "1e7"} & set(shown)
+    wandering = fit("y ~ 1", monthly(100).assign(y=np.arange(100.0)))
+    assert wandering.plot_residuals().axes[1].get_ylim()[0] < -0.196
+
+
+def test_fitted_values_by_season():
+    model = TSLM("Beer ~ trend() + season()").fit(beer())
+    figure = model.plot_fitted("actual", by="season")
+    close(figure.axes[0].lines[3].get_xydata(), model.augment()[["Beer", ".fitted"]][3::4])
+    assert [text.get_text() for text in figure.legends[0].get_texts()] == ["Q1", "Q2", "Q3", "Q4"]
+
+
+def test_the_acf_plot_shows_the_tables():
+    data = panel(2)
+    line, *bars = tslm.plot_acf(data, "log(y)", 9, key="id").axes[3:]
+    second = data[data["id"] == "s01"]
+    close(line.lines[0].get_ydata(), np.log(second["y"]))
+    for axes, table in zip(bars, (tslm.ACF, tslm.PACF)):
+        close([bar[1] for bar in axes.collections[0].get_segments()], table(second, "log(y)", 9))
+
+
+@pytest.mark.parametrize(
+    ("times", "period", "cycle", "season"),
+    [
+        (pd.period_range("2010-05", periods=40, freq="M"), None, lambda t: t.year, lambda t: t.month),
+        (
+            pd.period_range("2010-05", periods=40, freq="M"),
+            6,
+            lambda t: t.year * 2 + (t.month > 6),
+            lambda t: (t.month - 1) % 6,
+        ),
+        (
+            pd.date_range("2019-11-04", periods=40, freq="7D"),
+            None,
+            lambda t: t.isocalendar().year,
+            lambda t: t.isocalendar().week,
+        ),
+        (pd.bdate_range("2020-01-01", periods=40), None, lambda t: t.isocalendar().week, lambda t: t.day_of_week),
+        (pd.date_range("2020-01-09", periods=60), "month", lambda t: t.month, lambda t: t.day),
+        (pd.date_range("2021-03-26", periods=99, freq="h", tz="Europe/Paris"), None, lambda t: t.day, lambda t: t.hour),
+    ],
+)
+def test_seasons_follow_the_calendar(times, period, cycle, season):
+    data = dated(times)
+    lines = tslm.plot_season(data, "y", period).axes[0].collections[0].get_segments()
+    for line, (_, values) in zip(lines, data["y"].groupby(cycle(data["t"].dt)), strict=True):
+        close(line[:, 1], values)
+    panels = tslm.plot_subseries(data, "y", period).axes
+    for axes, (_, values) in zip(panels, data["y"].groupby(season(data["t"].dt)), strict=True):
+        close(axes.lines[0].get_ydata(), values)
+        close(axes.lines[1].get_ydata(), values.mean())
+        assert axes.get_ylim()[0] < data["y"].min() < data["y"].max() < axes.get_ylim()[1]
+
+
+def test_lags_and_pairs():
+    data = monthly().drop(index=20)
+    y = data.set_index("t")["y"]
+    januaries = tslm.plot_lags(data, "y", [1, 4]).axes[1].lines[0].get_xydata()
+    close(januaries, np.column_stack([y.shift(4, "M").reindex(y.index), y])[y.index.month == 1])
+    assert len(tslm.plot_lags(data).axes) == 9
+    pairs = tslm.plot_pairs(data)
+    close(pairs.axes[6].lines[0].get_xydata(), data[["y", "z"]])
+    assert f"r = {data['y'].corr(data['x']):.3f}" in texts(pairs)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: tslm.plot_season(load("guinea_rice")), "1 year have no seasons"),
+        (lambda: tslm.plot_subseries(monthly(), "y", "week"), "no seasons within 'week'"),
+        (lambda: tslm.plot_season(monthly(), "y", 2.5), "must be a span"),
+        (lambda: tslm.plot_acf(monthly(), ["y", "x"]), "one column"),
+        (lambda: tslm.plot_lags(monthly(), "y", 10**9), "limit is 400"),
+        (lambda: tslm.plot_pairs(monthly(), "y"), "two or more"),
+        (lambda: tslm.autoplot(panel(), key="id", facet="kind"), "not a key"),
+        (lambda: tslm.autoplot(monthly(), max_series=0), "at least 1"),
+        (lambda: fit("y ~ x").plot_fitted(by="season"), "actual"),
+    ],
+)
+def test_bad_requests_are_named(call, message):
+    with pytest.raises(tslm.TSLMError, match=message):
+        call()

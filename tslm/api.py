@@ -16,7 +16,7 @@ from tslm.models.counts.spec import TSGLM
 from tslm.models.ets.spec import ETS
 from tslm.models.regression.selection import best_subset, stepwise
 from tslm.models.regression.spec import TSLM
-from tslm.plots import autoplot
+from tslm.plots import autoplot, plot_acf, plot_lags, plot_pairs, plot_season, plot_subseries
 from tslm.subsets import all_subsets
 from tslm.tables.box_cox import guerrero
 from tslm.tables.correlations import ACF, CCF, PACF

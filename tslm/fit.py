@@ -251,7 +251,13 @@ class Fit:
 
     @public
     def plot_residuals(
-        self, against: str = "time", lag: int | None = None, *, title: str | None = None, ax: "Axes | None" = None
+        self,
+        against: str = "time",
+        lag: int | None = None,
+        *,
+        max_series: int = 12,
+        title: str | None = None,
+        ax: "Axes | None" = None,
     ) -> "Figure":
         """The innovations over `"time"` with their ACF up to `lag` and a histogram, as R's `gg_tsresiduals`.
 
@@ -259,24 +265,36 @@ class Fit:
         """
         from tslm.plots.fits import plot_residuals
 
-        return plot_residuals(self._keys, self._envelopes, against, lag, title, ax)
+        return plot_residuals(self._keys, self._envelopes, against, lag, max_series, title, ax)
 
     @public
-    def plot_fitted(self, against: str = "time", *, title: str | None = None, ax: "Axes | None" = None) -> "Figure":
-        """The data and fitted values over `"time"`, or the fitted values against the `"actual"` ones."""
+    def plot_fitted(
+        self,
+        against: str = "time",
+        *,
+        by: str = "model",
+        max_series: int = 12,
+        title: str | None = None,
+        ax: "Axes | None" = None,
+    ) -> "Figure":
+        """The data and fitted values over `"time"`, or the fitted values against the `"actual"` ones.
+
+        There, `by="season"` colours the points by their quarter, month or the like.
+        """
         from tslm.plots.fits import plot_fitted
 
-        return plot_fitted(self._keys, self._envelopes, against, title, ax)
+        return plot_fitted(self._keys, self._envelopes, against, by, max_series, title, ax)
 
     @public
-    def plot_components(self, *, title: str | None = None) -> "Figure":
+    def plot_components(self, *, max_series: int = 12, title: str | None = None) -> "Figure":
         """A panel for each column of `components()`."""
-        from tslm.plots.canvas import MOST_SERIES
+        from tslm.plots.canvas import series_shown
         from tslm.plots.components import plot_components
 
-        first = self._only(self._envelopes, np.arange(min(self._keys.size, MOST_SERIES)))
+        shown = series_shown(self._keys.size, max_series)
+        first = self._only(self._envelopes, np.arange(shown))
         blocks = [drivers.fitted_components(each) for each in first._envelopes]
-        return plot_components(self._keys, blocks, drivers.component_scale(self._envelopes), title)
+        return plot_components(self._keys, blocks, drivers.component_scale(self._envelopes), shown, title)
 
     def __repr__(self) -> str:
         return f"{self._heading()}\n{self._overview().to_string(index=False, max_rows=_PRINTED_ROWS)}"

@@ -145,6 +145,7 @@ class Forecast:
         level: float | Sequence[float] | None = (80, 95),
         fitted: bool = False,
         *,
+        max_series: int = 12,
         title: str | None = None,
         ax: "Axes | None" = None,
     ) -> "Figure":
@@ -154,22 +155,24 @@ class Forecast:
             data: The history to draw, and what happened since if it has that too.
             level: The intervals to shade; None for none.
             fitted: Whether to draw the fitted values too.
+            max_series: The most series to draw.
             title: The plot's title.
             ax: The axes to draw on, for one series.
         """
         from tslm.plots.forecasts import plot_forecast
 
         seen = None if data is None else self._observe(data)
-        return plot_forecast(self._shown, seen, arguments.levels(level), fitted, title, ax)
+        return plot_forecast(self._shown, seen, arguments.levels(level), fitted, max_series, title, ax)
 
     @public
-    def plot_components(self, *, title: str | None = None) -> "Figure":
+    def plot_components(self, *, max_series: int = 12, title: str | None = None) -> "Figure":
         """A panel for each column of `components()`."""
+        from tslm.plots.canvas import series_shown
         from tslm.plots.components import plot_components
 
         blocks = self._rows(drivers.forecast_components, False)
         scale = drivers.component_scale(each.request.envelope for each in self._shown.predictions if each.request)
-        return plot_components(self._shown.keys, blocks, scale, title)
+        return plot_components(self._shown.keys, blocks, scale, series_shown(self._shown.keys.size, max_series), title)
 
     def __len__(self) -> int:
         return sum(len(each.steps) for each in self._shown.predictions)

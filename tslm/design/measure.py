@@ -42,22 +42,23 @@ def measure(frame: Frame, *texts: Any) -> tuple[Windows, list[Array]]:
 
 
 def measure_finite(frame: Frame, *texts: Any) -> tuple[Windows, list[Array]]:
-    """For statistics, which one infinite value would spoil. A series that has one has no values."""
     windows, measured = measure(frame, *texts)
-    for text, values in zip(texts, measured):
-        infinite = np.isinf(values)
-        spoilt = np.logical_or.reduceat(infinite, windows.offsets)
-        if spoilt.any():
-            time = windows.panel.calendar.label(windows.steps()[infinite.argmax()])
-            problem = f"`{text}` is infinite at {time}{windows.panel.keys.naming(int(spoilt.argmax()))}."
-            cure = "For the log of 0, use log(x + 1); or make such values missing."
-            if spoilt.all():
-                raise DataError(f"{problem} {cure}")
-            note(f"{problem} The result is NaN for {counted(int(spoilt.sum()), 'series')}. {cure}")
-            values[spoilt.repeat(windows.counts)] = np.nan
-        elif np.isnan(values).all():
-            raise DataError(f"`{text}` has no values: it is missing at every time.")
-    return windows, measured
+    return windows, [only_finite(windows, text, values) for text, values in zip(texts, measured)]
+
+
+def only_finite(windows: Windows, text: Any, values: Array) -> Array:
+    """For statistics, which one infinite value would spoil. A series that has one is left with no values."""
+    if np.isnan(values).all():
+        raise DataError(f"`{text}` has no values: it is missing at every time.")
+    if not (infinite := np.isinf(values)).any():
+        return values
+    spoilt, time = np.logical_or.reduceat(infinite, windows.offsets), windows.steps()[infinite.argmax()]
+    place = windows.panel.calendar.label(time) + windows.panel.keys.naming(int(spoilt.argmax()))
+    problem = f"`{text}` is infinite at {place}. For the log of 0, use log(x + 1); or make such values missing."
+    if spoilt.all():
+        raise DataError(problem)
+    note(f"{problem} The result is NaN for {counted(int(spoilt.sum()), 'series')}.")
+    return np.where(spoilt.repeat(windows.counts), np.nan, values)
 
 
 def _node(frame: Frame, text: Any) -> Node:

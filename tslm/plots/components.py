@@ -8,18 +8,18 @@ from matplotlib.figure import Figure
 from tslm.arrays import offsets_of
 from tslm.calls import note
 from tslm.data.keys import Keys
-from tslm.plots.canvas import MOST_SERIES, PLAIN, Canvas, draw_line, series_label, style, times_of
+from tslm.plots.canvas import PLAIN, Canvas, draw_line, series_label, style, times_of
 from tslm.tables.assembly import ModelRows
 
 _MOST_PANELS = 12
 
 
-def plot_components(keys: Keys, blocks: Sequence[ModelRows], scale: str, title: str | None) -> Figure:
+def plot_components(keys: Keys, blocks: Sequence[ModelRows], scale: str, shown: int, title: str | None) -> Figure:
     """A line for each series, scenario and model."""
     lines = []
     for block in blocks:
         assert block.counts is not None and block.steps is not None
-        for window in np.flatnonzero(block.owner.key_rows < MOST_SERIES):
+        for window in np.flatnonzero(block.owner.key_rows < shown):
             rows = offsets_of(block.counts)[window] + np.arange(block.counts[window])
             name = ", ".join(
                 filter(
@@ -42,7 +42,6 @@ def plot_components(keys: Keys, blocks: Sequence[ModelRows], scale: str, title: 
                 legend[label] = draw_line(axes, times_of(panel.calendar, steps), parts[name], **style(number))
         if axes is not canvas.panels[0]:
             axes.sharex(canvas.panels[0])
-        axes.ticklabel_format(axis="y", useOffset=False)
         canvas.label(axes, panel.time * (axes is canvas.panels[-1]), "", name, panel.calendar)
     canvas.figure.supylabel(f"Part of {scale}", fontsize=11, **PLAIN)
-    return canvas.finish(title, legend if len(legend) > 1 else None, keys.size)
+    return canvas.finish(title, legend if len(legend) > 1 else None, keys.size, shown)

@@ -8,19 +8,32 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
-from matplotlib.ticker import MaxNLocator
 
 from tslm.arguments import one_of
 from tslm.arrays import Array
-from tslm.calendars.calendar import Calendar
-from tslm.calendars.cycles import cycle_of, default_period, season_steps
-from tslm.calendars.stamps import weekday
-from tslm.calendars.time_text import MONTHS, WEEKDAYS
 from tslm.calls import note
 from tslm.contract.envelope import Envelope
 from tslm.data.keys import Keys
 from tslm.errors import TSLMError
-from tslm.plots.canvas import INK, MOST_SERIES, PLAIN, Canvas, draw_line, draw_points, series_label, style, times_of
+from tslm.plots.canvas import (
+    INK,
+    PLAIN,
+    Canvas,
+    dots_for,
+    draw_correlations,
+    draw_diagonal,
+    draw_histogram,
+    draw_line,
+    draw_points,
+    draw_zero,
+    lag_label,
+    rows_of_three,
+    series_label,
+    series_shown,
+    style,
+    times_of,
+)
+from tslm.plots.seasons import draw_by_season, seasons_of
 from tslm.tables.diagnostics import acf
 from tslm.tables.summaries import fitted_values, response_values
 
@@ -42,45 +55,78 @@ class _One:
         self.values = fitted_values(self.envelope, [".fitted", ".innov"])
 
     @functools.cached_property
+    def actual(self) -> Array:
+        return response_values(self.envelope)
+
+    @functools.cached_property
     def x(self) -> Array:
         return times_of(self.calendar, self.steps)
 
 
-def _first_series(keys: Keys, envelopes: Sequence[Envelope]) -> list[_One]:
+def _first_series(keys: Keys, envelopes: Sequence[Envelope], shown: int) -> list[_One]:
     fits = [
         _One(keys, envelopes, at, window)
         for at, each in enumerate(envelopes)
-        for window in range(int((each.key_rows < MOST_SERIES).sum()))
+        for window in range(int((each.key_rows < shown).sum()))
     ]
     return sorted(fits, key=lambda one: one.series)
 
 
-def plot_fitted(keys: Keys, envelopes: Sequence[Envelope], against: str, title: str | None, ax: Axes | None) -> Figure:
-    over_time = one_of(against, "against", ("time", "actual")) == "time"
-    canvas, legend, drawn = Canvas(min(keys.size, MOST_SERIES), ax), {}, set()
-    for one in _first_series(keys, envelopes):
-        axes, name, actual = canvas.panels[one.series], one.envelope.data.response.name, response_values(one.envelope)
-        label = one.envelope.name if len(envelopes) > 1 else "Fitted"
-        look = style(one.number if len(envelopes) > 1 or not over_time else 1)
+def plot_fitted(
+    keys: Keys,
+    envelopes: Sequence[Envelope],
+    against: str,
+    by: str,
+    max_series: Any,
+    title: str | None,
+    ax: Axes | None,
+) -> Figure:
+    shown, over_time = series_shown(keys.size, max_series), one_of(against, "against", ("time", "actual")) == "time"
+    fits, several = _first_series(keys, envelopes, shown), len(envelopes) > 1
+    legend: dict[str, Any] = {}
+    if one_of(by, "by", ("model", "season")) == "season":
+        if over_time:
+            raise TSLMError('by="season" colours the points of plot_fitted("actual"). Over time, leave it out.')
+        canvas = Canvas(len(fits), ax)
+        for axes, one in zip(canvas.panels, fits):
+            seasons = seasons_of(one.calendar, one.steps, None, 'by="season"')
+            legend |= draw_by_season(axes, one.actual, one.values[".fitted"], seasons)
+            _label_against_actual(canvas, axes, one, one.name)
+        return canvas.finish(title, legend, keys.size, shown, seasons.label)
+    canvas, drawn = Canvas(shown, ax), set()
+    for one in fits:
+        axes, name = canvas.panels[one.series], one.envelope.data.response.name
+        label, look = one.envelope.name if several else "Fitted", style(one.number if several or not over_time else 1)
         if over_time:
             if (one.series, name) not in drawn:
-                legend["Data"] = draw_line(axes, one.x, actual, color=INK)
+                legend["Data"] = draw_line(axes, one.x, one.actual, color=INK)
             legend[label] = draw_line(axes, one.x, one.values[".fitted"], **look)
             canvas.label(axes, one.time, name, one.series_name, one.calendar)
         else:
-            legend[label] = draw_points(axes, actual, one.values[".fitted"], look["color"])
-            if np.isfinite(actual).any():
-                axes.axline((np.nanmedian(actual),) * 2, slope=1, color=INK, linewidth=1)
-            canvas.label(axes, f"Actual {name}", f"Fitted {name}", one.series_name)
+            legend[label] = draw_points(axes, one.actual, one.values[".fitted"], look["color"])
+            _label_against_actual(canvas, axes, one, one.series_name)
         drawn.add((one.series, name))
-    return canvas.finish(title, legend if len(legend) > 1 else None, keys.size)
+    return canvas.finish(title, legend if len(legend) > 1 else None, keys.size, shown)
+
+
+def _label_against_actual(canvas: Canvas, axes: Axes, one: _One, title: str) -> None:
+    draw_diagonal(axes, one.actual)
+    name = one.envelope.data.response.name
+    canvas.label(axes, f"Actual {name}", f"Fitted {name}", title)
 
 
 def plot_residuals(
-    keys: Keys, envelopes: Sequence[Envelope], against: str, lag: Any, title: str | None, ax: Axes | None
+    keys: Keys,
+    envelopes: Sequence[Envelope],
+    against: str,
+    lag: Any,
+    max_series: Any,
+    title: str | None,
+    ax: Axes | None,
 ) -> Figure:
     against = one_of(against, "against", ("time", "fitted", "predictors", "season"))
-    fits = _first_series(keys, envelopes)
+    shown = series_shown(keys.size, max_series)
+    fits = _first_series(keys, envelopes, shown)
     legend: dict[str, Any] = {}
     if against == "time":
         canvas = _over_time(fits, lag, ax)
@@ -89,90 +135,41 @@ def plot_residuals(
     elif against == "predictors":
         canvas = _by_predictor(fits, legend, ax)
     else:
-        canvas = Canvas(min(keys.size, MOST_SERIES), ax)
+        canvas = Canvas(shown, ax)
         for one in fits:
             axes = canvas.panels[one.series]
             legend[one.envelope.name] = draw_points(
                 axes, one.values[".fitted"], one.values[".innov"], style(one.number)["color"]
             )
-            _zero_line(axes)
+            draw_zero(axes)
             canvas.label(axes, f"Fitted {one.envelope.data.response.name}", _INNOVATIONS, one.series_name)
-    return canvas.finish(title, legend if len(legend) > 1 else None, keys.size)
-
-
-def _zero_line(axes: Axes) -> None:
-    axes.axhline(0, color="#888888", linewidth=0.8, zorder=1)
+    return canvas.finish(title, legend if len(legend) > 1 else None, keys.size, shown)
 
 
 def _over_time(fits: Sequence[_One], lag: Any, ax: Axes | None) -> Canvas:
-    correlations = [None if one.calendar.irregular else acf(one.envelope, lag).columns for one in fits]
-    layout = (
-        [[0, 0], [1, 2]]
-        if len(fits) == 1
-        else [[3 * row, 3 * row, 3 * row + 1, 3 * row + 2] for row in range(len(fits))]
-    )
-    canvas = Canvas(3 * len(fits), ax, layout)
-    for number, (one, correlation) in enumerate(zip(fits, correlations)):
+    canvas = Canvas(3 * len(fits), ax, rows_of_three(len(fits)))
+    for number, one in enumerate(fits):
         line, bars, histogram = canvas.panels[3 * number : 3 * number + 3]
         residuals = one.values[".innov"]
-        known = residuals[np.isfinite(residuals)]
-        draw_line(
-            line, one.x, residuals, color=INK, **({"marker": "o", "markersize": 2.5} if len(residuals) < 400 else {})
-        )
-        _zero_line(line)
+        draw_line(line, one.x, residuals, color=INK, **dots_for(residuals))
+        draw_zero(line)
         canvas.label(line, one.time, _INNOVATIONS, one.name, one.calendar)
-        if correlation is not None and len(known):
-            bars.vlines(correlation["lag"], 0, correlation["acf"], color=INK)
-            for sign in (-1, 1):
-                bars.axhline(sign * 1.96 / math.sqrt(len(known)), linestyle="--", linewidth=1, color=style(0)["color"])
-        _zero_line(bars)
-        bars.xaxis.set_major_locator(MaxNLocator("auto", integer=True))
-        canvas.label(bars, "Lag", "ACF")
-        histogram.hist(
-            known,
-            bins=int(np.clip(1.5 * math.sqrt(len(known)), 5, 60)),
-            color="#666666",
-            edgecolor="white",
-            linewidth=0.4,
-        )
-        histogram.yaxis.set_major_locator(MaxNLocator("auto", integer=True))
+        correlations = np.zeros(0) if one.calendar.irregular else acf(one.envelope, lag).columns["acf"]
+        draw_correlations(bars, correlations, int(np.isfinite(residuals).sum()))
+        canvas.label(bars, lag_label(one.calendar), "ACF")
+        draw_histogram(histogram, residuals)
         canvas.label(histogram, _INNOVATIONS, "Count")
     return canvas
 
 
 def _by_season(fits: Sequence[_One], ax: Axes | None) -> Canvas:
-    calendar = fits[0].calendar
-    calendar.require_regular('against="season"')
-    if season_steps(calendar) < 2:
-        raise TSLMError(f'Data with a step of {calendar.describe()} have no seasons. Use against="time".')
+    all_seasons = [seasons_of(one.calendar, one.steps, None, 'against="season"') for one in fits]
     canvas = Canvas(len(fits), ax)
-    for axes, one in zip(canvas.panels, fits):
-        seasons, names, label = _seasons(calendar, one.steps)
-        _boxes(axes, seasons, one.values[".innov"], names)
-        canvas.label(axes, label, _INNOVATIONS, one.name)
+    for axes, one, seasons in zip(canvas.panels, fits, all_seasons):
+        codes = np.unique(seasons.codes, return_inverse=True)[1]
+        _boxes(axes, codes, one.values[".innov"], list(seasons.names.values()))
+        canvas.label(axes, seasons.label, _INNOVATIONS, one.name)
     return canvas
-
-
-def _seasons(calendar: Calendar, steps: Array) -> tuple[Array, Sequence[str], str]:
-    """Each step's season, the seasons' names, and what they are."""
-    period, length = default_period(calendar), season_steps(calendar)
-    if period == "day":
-        wall = calendar.wall(steps)
-        hours, codes = np.unique((wall.astype("M8[h]") - wall.astype("M8[D]")).astype(int), return_inverse=True)
-        return codes, [str(hour) for hour in hours], "Hour of the day"
-    if period == "week":
-        days, codes = np.unique(weekday(calendar.wall(steps)), return_inverse=True)
-        return codes, [WEEKDAYS[day][:3] for day in days], "Day of the week"
-    cycle = cycle_of(calendar, period)
-    codes = steps % length if cycle.seasons is None else cycle.season_of(steps)
-    if calendar.tick == "month" and length == 12:
-        return codes, [name[:3] for name in MONTHS], "Month"
-    quarterly = calendar.tick == "month" and length == 4
-    return (
-        codes,
-        [f"{'Q' * quarterly}{number}" for number in range(1, length + 1)],
-        "Quarter" if quarterly else "Season",
-    )
 
 
 def _boxes(axes: Axes, codes: Array, residuals: Array, names: Sequence[str]) -> None:
@@ -187,7 +184,7 @@ def _boxes(axes: Axes, codes: Array, residuals: Array, names: Sequence[str]) -> 
     )
     every = math.ceil(len(names) / 14)
     axes.set_xticks(range(0, len(names), every), names[::every], **PLAIN)
-    _zero_line(axes)
+    draw_zero(axes)
 
 
 def _by_predictor(fits: Sequence[_One], legend: dict[str, Any], ax: Axes | None) -> Canvas:
@@ -209,6 +206,6 @@ def _by_predictor(fits: Sequence[_One], legend: dict[str, Any], ax: Axes | None)
             legend[one.name] = draw_points(axes, values, one.values[".innov"], style(number)["color"])
             if levels:
                 axes.set_xticks(range(len(levels)), levels, **PLAIN)
-        _zero_line(axes)
+        draw_zero(axes)
         canvas.label(axes, label, _INNOVATIONS)
     return canvas

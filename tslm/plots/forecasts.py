@@ -12,7 +12,7 @@ from tslm.arrays import Array, offsets_of, ranges, run_starts
 from tslm.forecasting.forecasts import Forecasts
 from tslm.forecasting.predictions import Predictions
 from tslm.forecasting.totals import total_numbers
-from tslm.plots.canvas import INK, MOST_SERIES, Canvas, draw_line, series_label, style, times_of
+from tslm.plots.canvas import INK, Canvas, draw_line, series_label, series_shown, style, times_of
 from tslm.tables.observations import Observations
 from tslm.tables.summaries import fitted_values
 
@@ -22,6 +22,7 @@ def plot_forecast(
     seen: Observations | None,
     levels: list[float],
     fitted: bool,
+    max_series: Any,
     title: str | None,
     ax: Axes | None,
 ) -> Figure:
@@ -32,13 +33,14 @@ def plot_forecast(
         forecasts.scenario,
     )
     series, firsts = series_keys.groups()
-    canvas, levels = Canvas(min(len(firsts), MOST_SERIES), ax), sorted(levels, reverse=True)
+    shown = series_shown(len(firsts), max_series)
+    canvas, levels = Canvas(shown, ax), sorted(levels, reverse=True)
     panel, several_models = predictions[0].subject.panel, len({each.subject.name for each in predictions}) > 1
     looks: dict[str, dict[str, Any]] = {}
     shade = 0.3 if len(predictions) == 1 else 0.18
     for each in predictions:
         own = series[each.subject.key_rows]
-        if not (own < MOST_SERIES).any():
+        if not (own < shown).any():
             continue
         named = [str(keys.columns[scenario][each.subject.key_rows[0]])] if scenario else []
         look = looks.setdefault(
@@ -63,7 +65,7 @@ def plot_forecast(
     colour = style(0)["color"] if len(looks) == 1 else "#555555"
     for depth, level in reversed(list(enumerate(levels, 1))):
         legend[f"{level:g}% interval"] = Patch(color=colour, alpha=1 - (1 - shade) ** depth, linewidth=0)
-    return canvas.finish(title, legend, len(firsts))
+    return canvas.finish(title, legend, len(firsts), shown)
 
 
 def _draw_forecast(

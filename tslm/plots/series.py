@@ -1,5 +1,7 @@
-"""The time plot of data."""
+"""The series that a plot of data shows, and their plot over time."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -7,35 +9,84 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from tslm.arguments import as_list
-from tslm.data.frames import Frame, open_table
+from tslm.arrays import Array
+from tslm.data.frames import Frame
+from tslm.data.windows import Windows
 from tslm.design.measure import measure
-from tslm.errors import DataError, listing
-from tslm.plots.canvas import INK, MOST_SERIES, Canvas, draw_line, series_label, style, times_of
+from tslm.errors import DataError, TSLMError, did_you_mean, listing
+from tslm.plots.canvas import INK, Canvas, draw_line, series_label, series_shown, style, times_of
 
 
-def plot_series(data: Any, y: Any, index: Any, key: Any, freq: Any, title: str | None, ax: Axes | None) -> Figure:
-    frame = open_table(data, index, key, freq)
-    texts = as_list(y) or [_first_numeric(frame)]
-    windows, columns = measure(frame, *texts)
-    measured = dict(zip(map(str, texts), columns))
-    count = len(measured)
-    canvas, legend = Canvas(count, ax, [[at] for at in range(count)], 4.8 if count == 1 else 1 + 1.7 * count), {}
-    for axes, (text, values) in zip(canvas.panels, measured.items()):
-        panel = windows.panel
-        for series in range(min(len(windows), MOST_SERIES)):
-            steps = windows.take(np.array([series])).steps()
-            own = values[windows.offsets[series] :][: len(steps)]
-            look = style(series) if len(windows) > 1 else {"color": INK}
-            legend[series_label(panel.keys, series)] = draw_line(axes, times_of(panel.calendar, steps), own, **look)
-        lone = series_label(panel.keys, 0) if len(windows) == 1 and count == 1 else ""
-        canvas.label(axes, panel.time if axes is canvas.panels[-1] else "", text, lone, panel.calendar)
-    return canvas.finish(title, legend if len(windows) > 1 else None, len(windows))
+@dataclass(frozen=True)
+class Shown:
+    """The first of `total` series, and long arrays of their values by name."""
+
+    windows: Windows
+    columns: dict[str, Array]
+    total: int
+
+    @classmethod
+    def read(cls, frame: Frame, texts: Sequence[Any], max_series: Any) -> "Shown":
+        """With no `texts`, the first numeric column."""
+        texts = texts or numeric_columns(frame)[:1]
+        windows, columns = measure(frame, *texts)
+        return cls(windows, dict(zip(map(str, texts), columns)), len(windows)).first(max_series)
+
+    def first(self, max_series: Any) -> "Shown":
+        windows = self.windows.take(np.arange(series_shown(len(self), max_series)))
+        return Shown(windows, {name: each[: windows.counts.sum()] for name, each in self.columns.items()}, self.total)
+
+    def __len__(self) -> int:
+        return len(self.windows)
+
+    def rows(self, series: int) -> slice:
+        start = self.windows.offsets[series]
+        return slice(start, start + self.windows.counts[series])
+
+    def label(self, series: int) -> str:
+        return series_label(self.windows.panel.keys, series)
 
 
-def _first_numeric(frame: Frame) -> str:
-    for name in frame.measured:
-        if frame.array(name).dtype.kind in "iuf":
-            return name
-    if frame.measured:
-        return frame.measured[0]  # reading it will say what is wrong with it
-    raise DataError(f"There is no column to plot. The data have only {listing(frame.names)}.")
+def numeric_columns(frame: Frame) -> list[str]:
+    if not frame.measured:
+        raise DataError(f"There is no column to plot. The data have only {listing(frame.names)}.")
+    # If none is numeric, reading the first will say what is wrong with it.
+    return [name for name in frame.measured if frame.array(name).dtype.kind in "iuf"] or frame.measured[:1]
+
+
+def plot_series(frame: Frame, y: Any, facet: Any, max_series: Any, title: str | None, ax: Axes | None) -> Figure:
+    faceted = _faceted_keys(frame, facet)
+    shown = Shown.read(frame, as_list(y), max_series)
+    panel, width = shown.windows.panel, len(shown.columns)
+    keys = panel.keys.take(np.arange(len(shown)))
+    facet_keys, line_keys = keys.select_columns(faceted), keys.without(faceted)
+    (facets, firsts), (lines, distinct) = facet_keys.groups(), line_keys.groups()
+    count, legend = len(firsts) * width, {}
+    if len(firsts) == 1:
+        canvas = Canvas(count, ax, [[at] for at in range(count)], 4.8 if count == 1 else 1 + 1.7 * count)
+    else:
+        canvas = Canvas(count, ax, np.arange(count).reshape(-1, width).tolist() if width > 1 else None)
+    times = times_of(panel.calendar, shown.windows.steps())
+    for number, axes in enumerate(canvas.panels):
+        (text, values), first = list(shown.columns.items())[number % width], firsts[number // width]
+        for series in np.flatnonzero(facets == facets[first]).tolist():
+            rows, look = shown.rows(series), style(lines[series]) if len(distinct) > 1 else {"color": INK}
+            legend[series_label(line_keys, series)] = draw_line(axes, times[rows], values[rows], **look)
+        above = len(firsts) == 1 and number < count - 1
+        name = series_label(facet_keys if len(distinct) > 1 else keys, first) * (len(firsts) > 1 or number == 0)
+        canvas.label(axes, "" if above else panel.time, text, name, panel.calendar)
+    legend = legend if len(distinct) > 1 else {}
+    return canvas.finish(title, legend, shown.total, len(shown), " / ".join(line_keys.columns))
+
+
+def _faceted_keys(frame: Frame, facet: Any) -> list[str]:
+    if isinstance(facet, bool | np.bool_):
+        return list(frame.keys) if facet else []
+    names = [str(name) for name in as_list(facet)]
+    for name in names:
+        if name not in frame.keys:
+            raise TSLMError(
+                f"`facet` names `{name}`, which is not a key.{did_you_mean(name, frame.keys)} "
+                f"The keys are: {listing(frame.keys) or 'none; name them with key='}."
+            )
+    return names
