@@ -8,7 +8,7 @@ import pytest
 
 import tslm
 from tests import notebooks
-from tests.helpers import ROOT, close, load, means, python_blocks
+from tests.helpers import ROOT, beer, close, load, means, python_blocks
 from tslm import limits
 from tslm.terms.registry import TERMS
 
@@ -21,8 +21,9 @@ def text_of(name):
     return (ROOT / "docs" / name).read_text("utf-8")
 
 
-def last_cells(name):
-    return re.findall(r"\| `([^`]+)` \|$", text_of(name), re.MULTILINE)
+def last_cells(name, heading=None):
+    text = text_of(name) if heading is None else text_of(name).split(f"## {heading}")[1].split("## ")[0]
+    return re.findall(r"\| `([^`]+)` \|$", text, re.MULTILINE)
 
 
 def run(page):
@@ -83,6 +84,16 @@ AS_IN_R = [
     (of("Trips"), 161606.9003),
     (of("Beer"), 32080),
     (first_line, 384.5259551),
+    (lambda years: years["Beer"][1992], 1805),
+    (lambda years: len(tslm.MEAN("Trips").fit(years).fitted()) + size(years["Trips"]), 8 * 20 + 1724201.618),
+    (lambda both: size(both[0]["acf"]) + size(both[1]["pacf"]), 2.2837052547 + 3.2757574592),
+    (of("ccf"), 10.1394249057),
+    (of("kpss_stat"), 1.2614468652),
+    (first_line, 32080),
+    (lambda figure: size(figure.axes[0].collections[0].get_segments()[0][:, 1]), 1805),
+    (first_line, 8155),
+    (first_line, 8155),
+    (lambda figure: size(figure.axes[5].lines[0].get_ydata()), 185.7508080758),
     (lambda table: round(table["lambda_guerrero"].item(), 3), 0.678),
     (next_two, 471.0446949),
     (next_two, 3267.191411),
@@ -120,8 +131,30 @@ AS_IN_R = [
 
 def test_each_verb_of_the_porting_page_gives_rs_number():
     names = run(ROOT / "docs/porting.md")
-    for line, (number, expected) in zip(last_cells("porting.md"), AS_IN_R, strict=True):
+    for line, (number, expected) in zip(last_cells("porting.md", "Verb by verb"), AS_IN_R, strict=True):
         assert number(eval(line, names)) == pytest.approx(expected, rel=1e-8), line
+
+
+def test_the_books_models_give_rs_aic():
+    men = tslm.filter_index(load("boston_marathon").loc["Men's open division"], 1924)
+    us_change, air = load("us_change"), load("aus_airpassengers")
+    in_r = [
+        (us_change, -204.593),
+        (us_change, -456.58),
+        (beer(), 377.393),
+        (beer(), 377.393),
+        (men, -656.628),
+        (men, 246.235),
+        (us_change, 338.07),
+        (load("vic_elec_daily"), 2432.21),
+        (air, 209.77),
+        (air, 200.31),
+        (load("aus_cafe"), -920.061),
+        (load("insurance"), 61.88),
+    ]
+    for spec, (data, aic) in zip(last_cells("porting.md", "The book's models"), in_r, strict=True):
+        fit = tslm.model(data, eval(f"tslm.{spec}"))
+        assert fit.glance()["AIC"].item() == pytest.approx(aic, abs=0.01), spec
 
 
 @pytest.mark.parametrize("formula", last_cells("formulas.md"))
@@ -158,6 +191,7 @@ PRINTED_BY_R = {
     "03-useful-predictors": ["441.80044    3.73353 118.333", "8.91082    2.01125   4.430", "R-squared: 0.9243"],
     "04-selection-and-forecasting": ["-456.140", "0.996435"],
     "05-nonlinear-and-matrices": ["trend_27  -0.26121    0.10165  -2.570"],
+    "08-dynamic-regression": ["AICc=338.51", "ARIMA(2,1,2)(2,0,0)[7]", "AICc=2432.84", "log likelihood=-23.94"],
 }
 
 

@@ -137,7 +137,7 @@ class Canvas:
         limits.check(
             panels, limits.PANELS, "The plot would have {} panels", "Lower `max_series`, or select fewer series."
         )
-        self.own, self._columns = ax is None, 1
+        self.own = ax is None
         if ax is not None:
             if panels > 1:
                 raise TSLMError(
@@ -151,7 +151,6 @@ class Canvas:
             layout = [
                 [at if at < panels else -1 for at in range(row, row + columns)] for row in range(0, panels, columns)
             ]
-        self._columns = len(layout[0])
         width = {1: 9.0, 2: 10.0}.get(len(layout[0]), 12.0)
         size = (width, height or (4.8 if len(layout) == 1 else 0.9 + 2.3 * len(layout)))
         self.figure = plt.figure(
@@ -171,17 +170,16 @@ class Canvas:
     def label(self, axes: Axes, x: str, y: str, title: str = "", calendar: Calendar | None = None) -> None:
         """With a `calendar`, the horizontal axis is time."""
         several = len(self.panels) > 1
+        narrow = several and axes.get_position().width < 0.6
         axes.set_xlabel(x, fontsize=10 if several else 12, **PLAIN)
         axes.set_ylabel(textwrap.fill(y, 28 if several else 50), fontsize=10 if several else 12, **PLAIN)
         if title:
-            axes.set_title(
-                textwrap.fill(title, 44 if self._columns > 1 else 90), fontsize=10 if several else 12, **PLAIN
-            )
+            axes.set_title(textwrap.fill(title, 44 if narrow else 90), fontsize=10 if several else 12, **PLAIN)
         number_axis(axes.yaxis)
         if calendar is None:
             number_axis(axes.xaxis)
         else:
-            time_axis(axes, calendar, 6 if self._columns > 1 else 11)
+            time_axis(axes, calendar, 6 if narrow else 11)
 
     def finish(
         self,

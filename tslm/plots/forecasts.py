@@ -59,9 +59,9 @@ def plot_forecast(
             _draw_history(axes, seen, int(seen.series[first]), predictions[0])
         name = responses if predictions[0].totalled is None else f"Total {responses}"
         canvas.label(axes, panel.time, name, series_label(series_keys, first), panel.calendar)
-    legend: dict[str, Any] = (
-        {name: Line2D([], [], **look) for name, look in looks.items()} if len(looks) > 1 or scenario else {}
-    )
+    lines = looks if len(looks) > 1 or scenario else {"Fitted and forecast" if fitted else "Forecast": style(0)}
+    lines = ({} if seen is None else {"Data": {"color": INK}}) | lines
+    legend: dict[str, Any] = {name: Line2D([], [], **look) for name, look in lines.items()}
     colour = style(0)["color"] if len(looks) == 1 else "#555555"
     for depth, level in reversed(list(enumerate(levels, 1))):
         legend[f"{level:g}% interval"] = Patch(color=colour, alpha=1 - (1 - shade) ** depth, linewidth=0)
