@@ -7,7 +7,7 @@ import warnings
 from importlib.metadata import version
 
 import tslm
-from benchmarks import accuracy, arima, cluster, counts, ets, juice, main_jobs, searches, wide
+from benchmarks import accuracy, arima, cliffs, cluster, counts, ets, juice, main_jobs, searches, wide
 from benchmarks.jobs import JOBS
 from benchmarks.peers import PEERS
 
@@ -18,7 +18,7 @@ def main() -> None:
         "parts",
         nargs="*",
         help="speed (the default), searches, arima, arima-growth, ets, counts, accuracy, calibration, sums, "
-        "sums-at-scale, juice, import, memory, wide, cluster or all",
+        "sums-at-scale, juice, import, memory, cliffs, untidy, wide-memory, wide, cluster or all",
     )
     parser.add_argument("--jobs", nargs="+", choices=JOBS, default=list(JOBS))
     parser.add_argument("--peers", nargs="*", choices=PEERS, default=list(PEERS))
@@ -37,6 +37,9 @@ def main() -> None:
         "juice": juice.juice,
         "import": main_jobs.importing,
         "memory": lambda: main_jobs.memory(chosen.jobs),
+        "cliffs": cliffs.cliffs,
+        "untidy": cliffs.untidy,
+        "wide-memory": cliffs.wide_memory,
         "wide": wide.wide,
         "cluster": cluster.cluster,
     }

@@ -55,7 +55,7 @@ def test_the_variance_is_the_models_and_the_predictors_together(spec, bootstrap)
 def test_a_curved_effect_moves_the_mean():
     data = driven(1, 400, 0).assign(a=lambda rows: rows["a"].diff().fillna(0), y=lambda rows: rows["a"] ** 2)
     fit = TSLM("y ~ I(a^2)").fit(data, "t")
-    table = fit.forecast(h=1, predictors=MEAN("a")).quantile([0.001, 0.5])
+    table = fit.forecast(h=1, predictors=MEAN("a"), times=50_000).quantile([0.001, 0.5])
     close(table[[".mean", "0.1%", "50%"]], [[data["y"].mean(), 0, 0.455 * data["y"].mean()]], 0.03)
 
 

@@ -57,6 +57,14 @@ class Windows:
             self.panel, self.series[chosen], self.starts[chosen], counts, self.first[chosen], self.last[chosen]
         )
 
+    def alone(self) -> "Windows":
+        """The same windows, on a copy of their own series."""
+        if not len(series := np.unique(self.series[self.counts > 0])):
+            series = self.series[:1]
+        panel, own = self.panel.only(series), np.minimum(series.searchsorted(self.series), len(series) - 1)
+        starts = np.where(self.counts > 0, self.starts - self.panel.starts[self.series], 0) + panel.starts[own]
+        return Windows(panel, own, starts, self.counts, self.first, self.last)
+
     @functools.cached_property
     def offsets(self) -> Array:
         """Where each window starts in a long array of all their rows."""
@@ -178,6 +186,10 @@ class Batch:
         if count * length * width <= _UNCUT_NUMBERS:
             return [self]
         return [self.part(steps=part) for part in slices(length, max(_BATCH_CELLS // (count * width), 4 * width))]
+
+    def split(self, width: int) -> list["Batch"]:
+        """The batch cut between windows, each part small enough to hold `width` numbers a cell."""
+        return [self.part(part) for part in slices(len(self.ids), _BATCH_NUMBERS // (self.shape[1] * width))]
 
     def earlier(self, values: Array, lag: int, fill: float = np.nan) -> Array:
         """Values on this grid, `lag` steps back in time."""

@@ -152,6 +152,18 @@ class Design:
             Matrix.from_blocks(blocks, cells.batch.shape), offset, weights, values, missing, broken, cells.log
         )
 
+    def own_width(self, cells: Cells) -> int:
+        """At most how many columns differ between the windows of these cells, at any time."""
+        windows, values = cells.source.windows, self.evaluate(cells).values
+        several = len(collapse(windows.series[cells.batch.ids])) > 1
+        own = {
+            number
+            for number, variable in self.variables.items()
+            if values[number].shape[-2] > 1
+            or (several and any(name != windows.panel.time for name, _ in variable.reads))
+        }
+        return sum(term.width for term in self.terms if own.intersection(term.variables))
+
     def _block(self, term: DesignTerm, values: dict[int, Array]) -> Array:
         block = None
         for number, first in zip(term.variables, term.first_levels):

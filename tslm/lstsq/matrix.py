@@ -34,7 +34,7 @@ class Matrix:
     def width(self) -> int:
         return len(self.shared_at) + len(self.own_at)
 
-    def take(self, problems: Array) -> "Matrix":
+    def take(self, problems: Array | slice) -> "Matrix":
         return Matrix(self.shared, self.shared_at, self.own[:, problems], self.own_at)
 
     def times(self, coefficients: Array) -> Array:
@@ -44,6 +44,11 @@ class Matrix:
         product = np.einsum("bc,cbt->bt", coefficients[:, self.own_at], self.own)
         product += coefficients[:, self.shared_at] @ self.shared
         return product
+
+    def times_each(self, vectors: Array) -> Array:
+        """Each problem's matrix times each of its (problem, vector, column), as (problem, vector, row)."""
+        product = np.tensordot(vectors[..., self.shared_at], self.shared, 1)
+        return product + vectors[..., self.own_at] @ self.own.swapaxes(0, 1) if len(self.own_at) else product
 
     def part(self, columns: Array) -> "Matrix":
         """The columns where a mask holds."""

@@ -10,19 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from tslm.arrays import Array, row_dots, rows_of
+from tslm.arrays import Array, row_dots, rows_of, slices
 from tslm.lstsq.matrix import Matrix
 from tslm.lstsq.solve import REDUNDANT, Triangles, drop_columns, invert_triangles
 
 # A correction loses about this factor of precision, so a problem past it gets a Householder QR of its own.
 _WORST_CORRECTION = 1e5
 _EXACTLY_REDUNDANT = 1e-13
+_WORTH_SHARING = 12  # problems
+_NUMBERS = 2**22
 
 
 def reduce(matrix: Matrix, y: Array, weights: Array | None = None) -> Triangles:
     """`y` is (problem, row). `weights` has a row for each problem or one for all; zero leaves a row out."""
     common = weights is None or len(weights) == 1
-    if len(y) == 1 or not len(matrix.shared_at) or (not common and len(y) < len(matrix.shared_at)):
+    if len(y) == 1 or not len(matrix.shared_at) or (not common and len(y) < min(len(matrix.shared_at), _WORTH_SHARING)):
         return _unshared(matrix, y, weights)
     varying = np.concatenate([matrix.own, y[None]]) if len(matrix.own_at) else y[None]
     if not common:
@@ -33,8 +35,8 @@ def reduce(matrix: Matrix, y: Array, weights: Array | None = None) -> Triangles:
         roots = np.sqrt(weights, dtype=float)
         shared, varying = shared * roots, varying * roots
     basis, top = np.linalg.qr(shared.T)
-    along = _project(varying, basis)
-    rest = _project(along, basis.T)
+    along = project(varying, basis)
+    rest = project(along, basis.T)
     rest -= varying
     return _joined(matrix, matrix.shared_at[: len(top)], top[None], along, rest)
 
@@ -66,7 +68,7 @@ def _updated(earlier: Triangles, matrix: Matrix, y: Array, weights: Array | None
         columns, errors = columns * roots, errors * roots
     gram = r.T @ r + columns @ columns.T
     lengths = np.sqrt(gram.diagonal())
-    upper, inverse, sound = _factorise((gram / np.outer(lengths, lengths))[None])
+    upper, inverse, sound = factorise((gram / np.outer(lengths, lengths))[None])
     gain = (columns @ errors / lengths) @ inverse[0]
     rss = earlier.rss + errors @ errors - gain @ gain
     if not (sound[0] and errors @ errors < _WORST_CORRECTION * rss[0]):
@@ -75,9 +77,12 @@ def _updated(earlier: Triangles, matrix: Matrix, y: Array, weights: Array | None
     return Triangles(r, r @ coefficients + gain, rss)
 
 
-def _factorise(gram: Array) -> tuple[Array, Array, Array]:
-    """The upper Cholesky factors, their inverses, and which of them are well enough conditioned to use."""
-    largest = gram.diagonal(axis1=1, axis2=2).max(axis=1, initial=1e-200)
+def factorise(gram: Array, least: float = 1e-200) -> tuple[Array, Array, Array]:
+    """The upper Cholesky factors, their inverses, and which of them are well enough conditioned to use.
+
+    The matrices' rounding errors are those of numbers as large as their diagonals, or `least`.
+    """
+    largest = gram.diagonal(axis1=1, axis2=2).max(axis=1, initial=least)
     try:
         upper = np.linalg.cholesky(gram).swapaxes(1, 2)
     except np.linalg.LinAlgError:  # numpy fails the whole batch; a ridge lets the check below find the culprits
@@ -86,13 +91,13 @@ def _factorise(gram: Array) -> tuple[Array, Array, Array]:
     return upper, inverse, largest * row_dots(inverse, inverse).max(axis=1, initial=0) < _WORST_CORRECTION
 
 
-def _project(values: Array, basis: Array) -> Array:
+def project(values: Array, basis: Array) -> Array:
     return (values.reshape(len(values) * values.shape[1], len(basis)) @ basis).reshape(
         *values.shape[:-1], basis.shape[1]
     )
 
 
-def _triangle(columns: Array) -> Array:
+def triangle_of(columns: Array) -> Array:
     """The square R factor of each (column, row) matrix."""
     count, width, length = columns.shape
     if width == 1:
@@ -102,33 +107,48 @@ def _triangle(columns: Array) -> Array:
 
 
 def _unshared(matrix: Matrix, y: Array, weights: Array | None) -> Triangles:
-    columns = np.empty((len(y), matrix.width + 1, y.shape[1]))
-    columns[:, matrix.shared_at] = matrix.shared
-    columns[:, matrix.own_at] = matrix.own.swapaxes(0, 1)
-    columns[:, -1] = y
-    if weights is not None:
-        columns *= np.sqrt(weights, dtype=float)[:, None]
-    r = _triangle(columns)
+    (count, length), width = y.shape, matrix.width + 1
+    r = np.empty((count, width, width))
+    for part in slices(count, _NUMBERS // max(width * length, 1)):
+        columns = np.empty((len(y[part]), width, length))
+        columns[:, matrix.shared_at] = matrix.shared
+        columns[:, matrix.own_at] = matrix.own[:, part].swapaxes(0, 1)
+        columns[:, -1] = y[part]
+        if weights is not None:
+            columns *= np.sqrt(rows_of(weights, part), dtype=float)[:, None]
+        r[part] = triangle_of(columns)
     return Triangles(r[:, :-1, :-1], r[:, :-1, -1], r[:, -1, -1] ** 2)
+
+
+def _grams(basis: Array, weights: Array) -> Array:
+    """Of orthonormal columns, under each problem's weights."""
+    (count, length), size = weights.shape, basis.shape[1]
+    if count >= size and length * size**2 <= _NUMBERS:
+        return (weights @ (basis[:, :, None] * basis[:, None]).reshape(length, -1)).reshape(count, size, size)
+    grams = np.empty((count, size, size))
+    for gram, own in zip(grams, weights):
+        if 2 * len(changed := np.flatnonzero(own != 1)) < length:
+            gram[:] = np.eye(size) + (basis[changed].T * (own[changed] - 1)) @ basis[changed]
+        else:
+            gram[:] = (basis.T * own) @ basis
+    return grams
 
 
 def _corrected(matrix: Matrix, varying: Array, weights: Array) -> Triangles:
     """Under a problem's weights the shared basis Q has Gram matrix LLᵀ, so Q L⁻ᵀ is its own orthonormal basis."""
-    plain = _triangle(matrix.shared[None])
+    plain = triangle_of(matrix.shared[None])
     needed = drop_columns(Triangles(plain, np.zeros(plain.shape[:2]), np.zeros(1)), _EXACTLY_REDUNDANT)[1][0]
     basis = np.linalg.qr(matrix.shared[needed].T)[0]
-    size = basis.shape[1]
-    gram = (weights @ (basis[:, :, None] * basis[:, None]).reshape(len(basis), -1)).reshape(len(weights), size, size)
-    upper, inverse, sound = _factorise(gram)
+    upper, inverse, sound = factorise(_grams(basis, weights))
     if not sound.all():
         return _split(matrix, varying[-1], weights, sound)
-    along = np.einsum("cbi,bij->cbj", _project(varying * weights, basis), inverse)
-    rest = _project(np.einsum("cbj,bij->cbi", along, inverse), basis.T)
+    along = np.einsum("cbi,bij->cbj", project(varying * weights, basis), inverse)
+    rest = project(np.einsum("cbj,bij->cbi", along, inverse), basis.T)
     rest -= varying
     rest *= np.sqrt(weights)
     rows = matrix.shared_at[needed]
     coordinates = (matrix.shared @ basis).T * (matrix.shared_at >= rows[:, None])
-    return _joined(matrix, rows, _project(upper, coordinates), along, rest)
+    return _joined(matrix, rows, project(upper, coordinates), along, rest)
 
 
 def _split(matrix: Matrix, y: Array, weights: Array, sound: Array) -> Triangles:
@@ -143,7 +163,7 @@ def _split(matrix: Matrix, y: Array, weights: Array, sound: Array) -> Triangles:
 
 def _joined(matrix: Matrix, rows: Array, top: Array, along: Array, rest: Array) -> Triangles:
     """One triangle in the formula's order, from the shared columns' rows and the triangle of what they leave."""
-    bottom = _triangle(rest.swapaxes(0, 1))
+    bottom = triangle_of(rest.swapaxes(0, 1))
     count, width, own_at = len(bottom), matrix.width, matrix.own_at
     r, z = np.zeros((count if len(own_at) else len(top), width, width)), np.zeros((count, width))
     if len(rows) == width:
@@ -154,6 +174,6 @@ def _joined(matrix: Matrix, rows: Array, top: Array, along: Array, rest: Array) 
         r[:, rows[:, None], own_at] = along[:-1].transpose(1, 2, 0)
         r[:, own_at[:, None], own_at], z[:, own_at] = bottom[:, :-1, :-1], bottom[:, :-1, -1]
         if len(rows) and own_at[0] < rows[-1]:
-            both = _triangle(np.concatenate([r.swapaxes(1, 2), z[:, None]], axis=1))
+            both = triangle_of(np.concatenate([r.swapaxes(1, 2), z[:, None]], axis=1))
             r, z = both[:, :-1, :-1], both[:, :-1, -1]
     return Triangles(r, z, bottom[:, -1, -1] ** 2)

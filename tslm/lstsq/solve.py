@@ -5,11 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from tslm.arrays import Array, rows_of, slices
+from tslm.lstsq.matrix import squared_norms
 
 # A column is redundant when the earlier ones leave less than this share of its length. It is `lm`'s bound; a smaller
 # one would keep float32 rounding noise as a predictor.
 REDUNDANT = 1e-7
 _ROUNDING = 1e-14
+_WIDEST_INVERSE = 48
 
 
 @dataclass(frozen=True)
@@ -19,6 +21,10 @@ class Triangles:
     r: Array
     z: Array
     rss: Array
+
+    @property
+    def overflowed(self) -> Array:
+        return ~np.isfinite(squared_norms(self.r) + self.rss)
 
 
 @dataclass(frozen=True)
@@ -46,6 +52,12 @@ def solve(problems: Triangles, allowed: Array | None = None) -> Solution:
 def invert_triangles(r: Array) -> Array:
     """The inverse of each upper triangle."""
     count, width, _ = r.shape
+    if width > _WIDEST_INVERSE:  # by halves, since numpy's inverse does four times the work on a triangle
+        half, inverses = width // 2, np.zeros(r.shape)
+        first, second = invert_triangles(r[:, :half, :half]), invert_triangles(r[:, half:, half:])
+        inverses[:, :half, :half], inverses[:, half:, half:] = first, second
+        inverses[:, :half, half:] = -first @ r[:, :half, half:] @ second
+        return inverses
     if count < 4 * width:
         return np.linalg.inv(r)
     # LAPACK's cost for each small matrix is five times that of substituting in all of them at once.

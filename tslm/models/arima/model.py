@@ -15,6 +15,7 @@ from tslm.contract.outlook import Outlook
 from tslm.contract.training import Training
 from tslm.data.windows import Batch
 from tslm.errors import TSLMError
+from tslm.lstsq.roots import Roots
 from tslm.models.arima.components import components, with_coefficients
 from tslm.models.arima.estimates import ArimaEstimates
 from tslm.models.arima.fitting import WORKING_COLUMNS, fail_too_short
@@ -178,7 +179,7 @@ class Arima(LinearModel):
         for ids, spread in self._spreads(data):
             roots[ids, :, : spread.shape[2]] = spread[:, first:]
         statistics = replace(equation.estimates.statistics, sigma2=np.where(self.df > 0, 1.0, np.nan))
-        estimates = replace(equation.estimates, which=np.arange(len(data)), spreads=roots, statistics=statistics)
+        estimates = replace(equation.estimates, own_spreads=Roots.plain(roots, len(data)), statistics=statistics)
         return replace(equation, estimates=estimates)
 
     def _spreads(self, data: Training) -> Iterator[tuple[Array, Array]]:

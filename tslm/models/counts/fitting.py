@@ -8,6 +8,7 @@ from tslm.arrays import Array, rows_of, spread_to
 from tslm.contract.training import Training
 from tslm.lstsq.matrix import Matrix
 from tslm.lstsq.reduce import reduce
+from tslm.lstsq.roots import Roots
 from tslm.lstsq.solve import solve
 from tslm.models.counts.dispersion import Tallies, improved
 from tslm.models.counts.equation import CountEquation
@@ -60,29 +61,27 @@ def fit_counts(plain: Equation, data: Training, dispersed: bool) -> CountEquatio
     """`plain` is the least-squares fit, which knows the redundant columns and the levels that a series never had."""
     old, count, width = plain.estimates, len(data), plain.design.width
     coefficients, alpha = np.full((count, width), np.nan), np.zeros(count)
-    roots, kept = np.full((count + 1, width, width), np.nan), np.zeros((count + 1, width), bool)
-    spreads = roots.copy() if plain.discount else roots
+    kept, roots, spreads = np.zeros((count, width), bool), [], []
     for batch in data.batches(max(width, _CACHED_COLUMNS)):
         ids, sample = batch.ids, plain.sample(data, batch)
-        problems = _Problems.of(sample, old.kept[old.which[ids]])
+        problems = _Problems.of(sample, old.kept[ids])
         coefficients[ids], alpha[ids] = _maximise(problems, dispersed)
         mean = np.exp(problems.logs(coefficients[ids]))
         information = problems.weights * mean / (1 + alpha[ids, None] * mean)
         solution = solve(reduce(problems.matrix, problems.y, information), problems.allowed)
-        roots[ids + 1], kept[ids + 1] = solution.root, solution.kept
+        kept[ids] = solution.kept
+        roots.append((ids, Roots.plain(solution.root, len(ids))))
         if plain.discount:  # old rows count less but are no noisier, which makes the covariance a sandwich
             middle = reduce(problems.matrix, problems.y, information * problems.weights).r @ solution.root
-            spreads[ids + 1] = solution.root @ middle.swapaxes(1, 2)
-    ok = data.status.ok
+            spreads.append((ids, Roots.plain(solution.root @ middle.swapaxes(1, 2), len(ids))))
     statistics = replace(old.statistics, sigma2=np.where(old.statistics.df > 0, 1.0, np.nan))
     estimates = replace(
         old,
         coefficients=coefficients,
         statistics=statistics,
-        which=np.arange(1, count + 1) * ok,
         kept=kept,
-        roots=roots,
-        spreads=spreads,
+        roots=Roots.joined(roots, count, width),
+        own_spreads=Roots.joined(spreads, count, width) if plain.discount else None,
     )
     return CountEquation(plain.design, estimates, plain.discount, alpha=alpha)
 

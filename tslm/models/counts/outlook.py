@@ -5,11 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tslm.arrays import Array, collapse, row_dots, run_starts
+from tslm.arrays import Array, row_dots, run_starts
 from tslm.contract.outlook import Draws, Outlook, Trouble
 from tslm.count_distribution import Counts
 from tslm.data.windows import Batch
-from tslm.lstsq.matrix import squared_lengths
 from tslm.models.regression.outlook import RegressionOutlook
 
 
@@ -41,7 +40,7 @@ class CountOutlook(Outlook):
         batch, starts = self.batch, run_starts(groups)
         owner = batch.listed(np.arange(batch.shape[0])[:, None])[starts]
         summed = np.add.reduceat(batch.listed(self.logs.rows * self.centre[..., None]), starts)
-        shared = squared_lengths(summed[:, None], self.logs.equation.estimates.spreads, self.logs.which[owner])[:, 0]
+        shared = self.logs.spreads.take(owner).lengths(summed[:, None])[:, 0]
         return np.sqrt(shared + np.add.reduceat(batch.listed(self._noise), starts)) * self.logs.sigma[owner, 0]
 
     def paths(self, draws: Draws) -> Array:
@@ -49,7 +48,7 @@ class CountOutlook(Outlook):
 
     def paths_about(self, centres: Array, draws: Draws) -> Array:
         """Each mean is lognormal, with the variance that the coefficients give it."""
-        loadings = self.logs.rows @ self.logs.equation.estimates.spreads[collapse(self.logs.which)]
+        loadings = self.logs.loadings
         doubts = row_dots(loadings, loadings)[..., None]
         errors = np.where(doubts > 0, np.sqrt(np.log1p(doubts) / doubts), 0) * (loadings @ draws.parameters)
         means = centres * np.exp(errors) / np.sqrt(1 + doubts)
@@ -64,7 +63,7 @@ class CountOutlook(Outlook):
     @property
     def _doubts(self) -> Array:
         """The variance of the log of each mean."""
-        return squared_lengths(self.logs.rows, self.logs.equation.estimates.spreads, self.logs.which)
+        return self.logs.leverage
 
     @property
     def _noise(self) -> Array:

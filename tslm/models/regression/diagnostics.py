@@ -3,13 +3,15 @@
 import numpy as np
 
 from tslm import limits
-from tslm.arrays import Array, collapse, row_dots, spread_to
+from tslm.arrays import Array, row_dots, slices, spread_to
 from tslm.contract.training import Training
 from tslm.lstsq.matrix import Matrix
 from tslm.lstsq.reduce import reduce
 from tslm.lstsq.solve import invert_triangles, solve
 from tslm.lstsq.subsets import leave_one_out
 from tslm.models.regression.equation import Equation
+
+_NUMBERS = 2**22
 
 
 def breusch_godfrey(equation: Equation, data: Training, order: int) -> Array:
@@ -31,7 +33,7 @@ def breusch_godfrey(equation: Equation, data: Training, order: int) -> Array:
             np.concatenate([matrix.own, lagged]),
             np.r_[matrix.own_at, width : width + order],
         )
-        allowed = np.hstack([estimates.kept[estimates.which[batch.ids]], np.ones((len(batch.ids), order), bool)])
+        allowed = np.hstack([estimates.kept[batch.ids], np.ones((len(batch.ids), order), bool)])
         solution = solve(reduce(wider, residuals, sample.weights()), allowed)
         explained = row_dots(solution.effects, solution.effects)
         statistic[batch.ids] = statistics.size[batch.ids] * explained / (explained + solution.rss)
@@ -47,7 +49,7 @@ def newey_west_variances(equation: Equation, data: Training, lags: Array) -> Arr
     estimates, result = equation.estimates, np.full((len(data), equation.design.width), np.nan)
     for batch in data.batches(equation.design.width):
         sample = equation.sample(data, batch)
-        values, roots = equation.values_on(sample), estimates.roots[collapse(estimates.which[batch.ids])]
+        values, roots = equation.values_on(sample), estimates.roots.of(batch.ids).square()
         # What each row's error does to each coefficient, as (column, window, time).
         pull = ((sample.evaluation.matrix.dense() @ roots) @ roots.swapaxes(1, 2)).transpose(2, 0, 1)
         pull = np.multiply(pull, np.nan_to_num(values.innovations) * values.precision * values.decay, order="C")
@@ -61,16 +63,21 @@ def newey_west_variances(equation: Equation, data: Training, lags: Array) -> Arr
 def vif(equation: Equation) -> Array:
     """Fox and Monette's generalised factor, det(C[J, J]) det(C⁻¹[J, J]), for the covariance C without the intercept."""
     design, estimates, first = equation.design, equation.estimates, int(equation.design.intercept)
-    kept = estimates.kept[1:, first:]
-    root = estimates.roots[1:, first:, first:] + ~kept[:, None] * np.eye(kept.shape[1])
-    triangle = invert_triangles(root)
-    factors = np.full((len(estimates.roots), len(design.terms)), np.nan)
-    for number, term in enumerate(design.terms):
-        own = slice(term.columns.start - first, term.columns.stop - first)
-        rows, columns = root[:, own], triangle[:, :, own].swapaxes(1, 2)
-        logs = sum(np.linalg.slogdet(each @ each.swapaxes(1, 2))[1] for each in (rows, columns))
-        factors[1:, number] = np.where(kept[:, own].any(axis=1), np.exp(logs), np.inf)
-    return factors[estimates.which]
+    factors, fitted = (
+        np.full((len(estimates.kept), len(design.terms)), np.nan),
+        np.flatnonzero(estimates.statistics.rank >= 0),
+    )
+    for ids in (fitted[part] for part in slices(len(fitted), _NUMBERS // max(design.width, 1) ** 2)):
+        firsts, which = (roots := estimates.roots.of(ids)).distinct()
+        kept = estimates.kept[ids[firsts], first:]
+        root = roots.take(firsts).square()[:, first:, first:] + ~kept[:, None] * np.eye(kept.shape[1])
+        triangle = invert_triangles(root)
+        for number, term in enumerate(design.terms):
+            own = slice(term.columns.start - first, term.columns.stop - first)
+            rows, columns = root[:, own], triangle[:, :, own].swapaxes(1, 2)
+            logs = sum(np.linalg.slogdet(each @ each.swapaxes(1, 2))[1] for each in (rows, columns))
+            factors[ids, number] = np.where(kept[:, own].any(axis=1), np.exp(logs), np.inf)[which]
+    return factors
 
 
 def influence(equation: Equation, data: Training) -> dict[str, Array]:

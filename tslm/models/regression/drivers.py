@@ -9,7 +9,6 @@ from tslm.contract.training import Training
 from tslm.data.windows import Batch
 from tslm.design.design import INTERCEPT, Design, DesignTerm, Evaluation
 from tslm.errors import TSLMError, did_you_mean, listing
-from tslm.lstsq.matrix import squared_lengths
 from tslm.lstsq.reduce import reduce
 from tslm.models.regression.equation import Equation
 
@@ -40,8 +39,7 @@ def part_of(equation: Equation, evaluation: Evaluation, ids: Array, terms: Seque
 def error_of(equation: Equation, evaluation: Evaluation, ids: Array, terms: Sequence[DesignTerm]) -> Array:
     """The standard error of some terms' part."""
     estimates, columns = equation.estimates, _columns(equation.design, terms)
-    used, which = np.unique(estimates.which[ids], return_inverse=True)
-    variances = squared_lengths(evaluation.matrix.part(columns).dense(), estimates.spreads[used][:, columns], which)
+    variances = estimates.spreads.of(ids).part(columns).lengths_of(evaluation.matrix.part(columns))
     return np.sqrt(variances * estimates.statistics.sigma2[ids, None])
 
 
@@ -84,8 +82,8 @@ def wald_tests(equation: Equation, plain: Equation, data: Training) -> tuple[Arr
     df, statistics = np.full((2, len(data), len(design.terms)), np.nan)
     for batch in data.batches(design.width):
         ids = batch.ids
-        used, firsts, which = np.unique(estimates.which[ids], return_index=True, return_inverse=True)
-        spreads = estimates.spreads[used]
+        firsts, which = (roots := estimates.spreads.of(ids)).distinct()
+        spreads = roots.take(firsts).square()
         units = np.linalg.norm(spreads, axis=2, keepdims=True)
         units = np.where(units > 0, 1 / units, 0)
         aliases = _aliases(plain, data, batch, firsts, units)
@@ -104,13 +102,13 @@ def wald_tests(equation: Equation, plain: Equation, data: Training) -> tuple[Arr
 def _aliases(plain: Equation, data: Training, batch: Batch, chosen: Array, units: Array) -> Array | None:
     """For some of a batch's windows, each redundant column in terms of the others, as a vector of length 1."""
     estimates, ids = plain.estimates, batch.ids[chosen]
-    redundant = ~estimates.kept[estimates.which[ids]] & plain.shown_columns()[ids]
+    redundant = ~estimates.kept[ids] & plain.shown_columns()[ids]
     if not redundant.any():
         return None
     sample = plain.sample(data, batch.part(chosen))
     r, root = (
         reduce(sample.evaluation.matrix, sample.target(), sample.weights()).r,
-        estimates.roots[estimates.which[ids]],
+        estimates.roots.of(ids).square(),
     )
     aliases = root @ (r @ root).swapaxes(1, 2) @ r * units * redundant[:, None]
     return np.nan_to_num(aliases / np.linalg.norm(aliases, axis=1, keepdims=True))

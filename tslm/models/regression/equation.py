@@ -11,9 +11,9 @@ from tslm.contract.model import InSample
 from tslm.contract.training import Training
 from tslm.data.windows import Batch
 from tslm.design.design import Design, Evaluation
-from tslm.lstsq.matrix import squared_lengths
+from tslm.lstsq.roots import Roots
 from tslm.models.regression.estimates import Estimates
-from tslm.models.regression.sample import Sample, sample_of
+from tslm.models.regression.sample import Sample, batches_of, sample_of
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -61,21 +61,22 @@ class Equation:
         return (self.sample(data, block) for block in progress(batch.blocks(self.design.width + 1)))
 
     def row_values(self, data: Training, leverage: bool = False) -> Iterator[RowValues]:
-        for batch in data.batches(self.design.width):
-            blocks = [vars(self.values_on(sample, leverage)) for sample in self.samples(data, batch)]
+        for batch, parts in batches_of(
+            self.design, data, shared_solver=not leverage or isinstance(self.estimates.roots, Roots)
+        ):
+            roots = self.estimates.roots.of(batch.ids) if leverage else None
+            blocks = [vars(self.values_on(self.sample(data, part), roots)) for part in progress(parts)]
             grids = {name: _side_by_side([each[name] for each in blocks]) for name in blocks[0] if name != "batch"}
             yield RowValues(batch, **grids)
 
-    def values_on(self, sample: Sample, leverage: bool = False) -> RowValues:
-        batch, evaluation, estimates = sample.batch, sample.evaluation, self.estimates
+    def values_on(self, sample: Sample, roots: Roots | None = None) -> RowValues:
+        """With the batch's `roots`, the leverages too."""
+        batch, evaluation = sample.batch, sample.evaluation
         fitted = self.predict(evaluation, batch.ids, None if sample.observed is None else ~sample.observed)
         ones = np.ones((1, batch.shape[1]))
         precision, decay = sample.weights(decay_power=0), ones if sample.decay is None else sample.decay
         precision = ones if precision is None else precision.astype(float)
-        hat = ones
-        if leverage:
-            hat = squared_lengths(evaluation.matrix.dense(), estimates.roots, estimates.which[batch.ids])
-            hat = hat * (precision * decay)
+        hat = ones if roots is None else roots.lengths_of(evaluation.matrix) * (precision * decay)
         return RowValues(
             batch, sample.actual, fitted, sample.transformed - fitted, precision, decay=decay, leverage=hat
         )

@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tslm.arrays import Array, row_dots
+from tslm.arrays import Array
 from tslm.calendars.spans import Route
+from tslm.calls import progress
 from tslm.contract.future import Future
 from tslm.contract.linear import LinearModel, Predictor, Share
 from tslm.contract.model import Coefficients, Criterion, InSample
@@ -18,7 +19,7 @@ from tslm.models.regression import columns, diagnostics, drivers
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.measures import cross_validation, measures_of_fit, scores_of
 from tslm.models.regression.projection import project
-from tslm.models.regression.sample import fail_impossible
+from tslm.models.regression.sample import batches_of, fail_impossible
 from tslm.models.regression.summary import SearchSettings, search_summary, summary
 
 
@@ -48,17 +49,15 @@ class Regression(LinearModel):
 
     def applied_to(self, data: Training) -> "Regression":
         equation = replace(self.equation.take(np.arange(len(data))), searched=False)
-        for batch in data.batches(equation.design.width):
-            for sample in equation.samples(data, batch):
+        for _, blocks in batches_of(equation.design, data):
+            for sample in (equation.sample(data, block) for block in progress(blocks)):
                 sample.evaluation.refuse_new_levels(sample.batch)
                 fail_impossible(equation.design, sample, data)
         equation.estimates.blank(~data.status.ok)
         return replace(self, equation=equation)
 
     def coefficients(self, data: Training) -> Coefficients:
-        estimates = self.equation.estimates
-        variances = row_dots(estimates.spreads, estimates.spreads)[estimates.which]
-        return self._coefficients(variances * estimates.statistics.sigma2[:, None])
+        return self._coefficients(self.equation.estimates.variances())
 
     def newey_west(self, data: Training, lag: int | None) -> Coefficients:
         rows = self.equation.estimates.statistics.rows
@@ -68,7 +67,7 @@ class Regression(LinearModel):
 
     def _coefficients(self, variances: Array) -> Coefficients:
         estimates = self.equation.estimates
-        kept = estimates.kept[estimates.which]
+        kept = estimates.kept
         values, errors = np.where(kept, estimates.coefficients, np.nan), np.where(kept, np.sqrt(variances), np.nan)
         return Coefficients(
             columns.coefficient_names(self.equation.design), values, errors, self.equation.shown_columns()

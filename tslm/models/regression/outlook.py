@@ -10,11 +10,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tslm.arrays import Array, collapse, rows_of, run_starts, slices, spread_to
+from tslm.arrays import Array, rows_of, run_starts, slices, spread_to
 from tslm.contract.outlook import Draws, Outlook, Trouble
 from tslm.data.windows import Batch
 from tslm.design.design import Evaluation
-from tslm.lstsq.matrix import squared_lengths
+from tslm.lstsq.matrix import Matrix
+from tslm.lstsq.roots import Roots
 from tslm.models.regression.drivers import parts
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.recursion import Feedback, propagate, propagate_back, propagated_variance
@@ -29,47 +30,58 @@ class RegressionOutlook(Outlook):
     centre: Array
     equation: Equation
     evaluation: Evaluation  # of the whole batch, also after `take`
-    rows: Array  # G, as (series, step, column)
-    which: Array
+    matrix: Matrix
     sigma: Array
     noise: Array  # ε's variance, in units of sigma²
     feedback: Feedback
 
     @property
     def parameters(self) -> int:
-        return self.rows.shape[2]
+        return self.matrix.width
+
+    @functools.cached_property
+    def rows(self) -> Array:
+        """G, as (series, step, column)."""
+        return propagate(self.matrix.dense(), self.feedback)
+
+    @functools.cached_property
+    def spreads(self) -> Roots:
+        return self.equation.estimates.spreads.of(self.batch.ids)
+
+    @functools.cached_property
+    def loadings(self) -> Array:
+        """(series, step, parameter): what each of a path's draws for the coefficients does."""
+        return self.rows @ self.spreads.square()
 
     def take(self, windows: slice) -> "RegressionOutlook":
         return replace(
             self,
             batch=self.batch.part(windows),
             centre=self.centre[windows],
-            rows=rows_of(self.rows, windows),
-            which=self.which[windows],
+            matrix=self.matrix.take(windows),
             sigma=self.sigma[windows],
             noise=rows_of(self.noise, windows),
             feedback={lag: weights[windows] for lag, weights in self.feedback.items()},
         )
 
     def sd(self) -> Array:
-        estimation = self._variances(self.rows) if self.feedback else self._leverage
+        estimation = self.spreads.lengths(self.rows) if self.feedback else self.leverage
         return np.sqrt(estimation + propagated_variance(self.noise, self.feedback)) * self.sigma
 
     def paths(self, draws: Draws) -> Array:
         noise = draws.noise if self.evaluation.weights is None else draws.noise * np.sqrt(self.noise)[..., None]
-        spreads = self.equation.estimates.spreads[collapse(self.which)]
-        errors = (self.rows @ spreads) @ draws.parameters + propagate(noise, self.feedback)
+        errors = self.loadings @ draws.parameters + propagate(noise, self.feedback)
         paths = errors * (self.sigma * draws.scale)[:, None]
         paths += self.centre[..., None]
         return paths
 
     def total_sd(self, groups: Array) -> Array:
         """The standard deviation of each sum. `groups` numbers the sums of the listed cells, rising."""
-        starts, spreads = run_starts(groups), self.equation.estimates.spreads
+        starts = run_starts(groups)
         windows = self.batch.listed(np.arange(self.batch.shape[0])[:, None])
         owner = windows[starts]
         summed = np.add.reduceat(self.batch.listed(self.rows), starts)
-        unit = squared_lengths(summed[:, None], spreads, self.which[owner])[:, 0]
+        unit = self.spreads.take(owner).lengths(summed[:, None])[:, 0]
         if not self.feedback:
             return np.sqrt(unit + np.add.reduceat(self.batch.listed(self.noise), starts)) * self.sigma[owner, 0]
         first = groups[run_starts(windows)]
@@ -99,7 +111,7 @@ class RegressionOutlook(Outlook):
             yield Trouble(text, [("", np.isnan(self.noise))])
         if estimates.support.unseen or estimates.support.constant:
             yield from self._unsupported()
-        if (far := self._leverage > _FAR_LEVERAGE * self.noise).any():
+        if (far := self.leverage > _FAR_LEVERAGE * self.noise).any():
             yield from self._extrapolations(matter(far & ~np.isnan(self.centre)))
 
     def _unsupported(self) -> Iterator[Trouble]:
@@ -123,9 +135,10 @@ class RegressionOutlook(Outlook):
         if not (terms and far.any()):
             return
         window, step = np.unravel_index(far.argmax(), far.shape)
-        spread, rows = self.equation.estimates.spreads[self.which[window]], self.evaluation.matrix.dense()
+        one = slice(window, window + 1)
+        spread, row = self.spreads.take(one).square()[0], self.matrix.take(one).dense()[0, step]
         # Its square is how far the leverage would fall without each column.
-        pull = np.abs(spread @ (rows[window % len(rows), step] @ spread)) / np.linalg.norm(spread, axis=1)
+        pull = np.abs(spread @ (row @ spread)) / np.linalg.norm(spread, axis=1)
         yield Trouble(
             f"{{labels}} is far outside the training rows (leverage over {_FAR_LEVERAGE}) in {{rows}}, so the forecast "
             "there is a guess. Check the value, and whether other terms nearly repeat that one.",
@@ -133,9 +146,6 @@ class RegressionOutlook(Outlook):
         )
 
     @functools.cached_property
-    def _leverage(self) -> Array:
+    def leverage(self) -> Array:
         """The variance that the coefficients give each row by itself."""
-        return self._variances(self.evaluation.matrix.dense() if self.feedback else self.rows)
-
-    def _variances(self, rows: Array) -> Array:
-        return squared_lengths(rows, self.equation.estimates.spreads, self.which)
+        return self.spreads.lengths_of(self.matrix)

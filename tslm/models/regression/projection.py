@@ -16,7 +16,7 @@ from tslm.design.design import Evaluation
 from tslm.errors import DataError
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.outlook import RegressionOutlook
-from tslm.models.regression.recursion import LONGEST_TRACKED_LAG, Feedback, Path, propagate, recursion_start
+from tslm.models.regression.recursion import LONGEST_TRACKED_LAG, Feedback, Path, recursion_start
 from tslm.terms.cells import RESPONSE, Cells
 
 
@@ -35,7 +35,7 @@ def project(equation: Equation, data: Training, future: Future) -> Iterator[Regr
         return
     _check_size(int(asked.counts.max()), design.width)
     source = FutureSource(data, design.memory, future)
-    for batch in asked.batches(design.width, wanted):
+    for batch in asked.batches(equation.estimates.room(int(asked.counts[wanted].min())), wanted):
         yield plain_outlook(equation, future, Cells(source, batch), batch, {})
 
 
@@ -44,7 +44,8 @@ def _recursively(
 ) -> Iterator[RegressionOutlook]:
     memory, asked = equation.design.memory, future.asked
     start = np.where(wanted, recursion_start(FutureSource(data, memory, future), data.status.ok, lags), asked.last)
-    width = _recursion_width(equation.design.width, lags, int((asked.last - start).max()) + 1)
+    length = int((asked.last - start).max()) + 1
+    width = _recursion_width(equation.estimates.room(length), lags, length)
 
     def predict(cells: Cells) -> Array:
         return _predict(equation, cells)[0]
@@ -96,6 +97,5 @@ def plain_outlook(
     if feedback and weights is not None:  # a step that is only passed through counts with the usual weight
         usual = np.exp(-statistics.log_weights / statistics.rows)[batch.ids, None]
         noise = np.where(np.isnan(noise) & ~batch.mask, usual, noise)
-    rows = np.zeros((1, 1, 0)) if future.centres_only else propagate(evaluation.matrix.dense(), feedback)
-    which, sigma = equation.estimates.which[batch.ids], np.sqrt(statistics.sigma2[batch.ids, None])
-    return RegressionOutlook(batch, centre, equation, evaluation, rows, which, sigma, noise, feedback)
+    sigma = np.sqrt(statistics.sigma2[batch.ids, None])
+    return RegressionOutlook(batch, centre, equation, evaluation, evaluation.matrix, sigma, noise, feedback)

@@ -1,6 +1,6 @@
 """The training rows of a batch, as a least-squares problem."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,6 +11,7 @@ from tslm.contract.training import Training
 from tslm.data.windows import Batch
 from tslm.design.design import Design, Evaluation
 from tslm.errors import counted
+from tslm.lstsq.alike import WIDE
 from tslm.terms.cells import Cells
 
 FORGOTTEN = 1e-20  # a row discounted below this could give an estimate fewer than six digits
@@ -63,6 +64,24 @@ class Sample:
         """The transformed response less the offset. It is finite, but has no meaning where a cell is not used."""
         target = self.transformed if self.evaluation.offset is None else self.transformed - self.evaluation.offset
         return spread_to(target if self.used is None else np.where(self.used, target, 0), self.batch.shape)
+
+
+def batches_of(
+    design: Design, data: Training, wanted: Array | bool = True, shared_solver: bool = True
+) -> Iterator[tuple[Batch, list[Batch]]]:
+    """Each batch, and its blocks of rows. Columns that are shared take no room, so a wide design's hold more windows.
+
+    Without a `shared_solver`, each window is to have room for all the columns.
+    """
+    wide = design.width >= WIDE and shared_solver
+    for whole in data.windows.batches(1 if wide else design.width, data.status.ok & wanted):
+        if not wide or len(whole.ids) == 1:
+            yield whole, whole.blocks(design.width + 1)
+            continue
+        probe = Cells(data.history(design.memory), whole.part(steps=slice(1)))
+        own = design.width if len(whole.steps) > 1 else design.own_width(probe)
+        for batch in whole.split(own + 1):
+            yield batch, batch.blocks(own + 1 + (design.width - own) // len(batch.ids))
 
 
 def sample_of(design: Design, data: Training, batch: Batch, selected: Array | None) -> Sample:

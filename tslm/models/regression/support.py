@@ -14,20 +14,16 @@ from tslm.design.design import Design, DesignTerm, Evaluation, Kind
 from tslm.models.regression.sample import Sample
 
 
-@dataclass
-class Support:
-    unseen: dict[int, Array] = field(default_factory=dict)  # by term: (window, combination of its factors' levels)
-    constant: dict[int, Array] = field(default_factory=dict)  # by variable: (window, column), NaN where it varied
+@dataclass(frozen=True)
+class Sightings:
+    """What a batch's rows have shown so far: by term, the levels seen, and by variable, each column's range."""
 
-    def take(self, windows: Array) -> "Support":
-        return Support(
-            *({key: values[windows] for key, values in part.items()} for part in (self.unseen, self.constant))
-        )
+    seen: dict[int, Array] = field(default_factory=dict)
+    low: dict[int, Array] = field(default_factory=dict)
+    high: dict[int, Array] = field(default_factory=dict)
 
-    def record(self, design: Design, samples: Iterable[Sample], ids: Array, total: int) -> None:
-        """Look through the blocks of one batch."""
-        seen: dict[int, Array] = {}
-        low, high = dict[int, Array](), dict[int, Array]()
+    def after(self, design: Design, samples: Iterable[Sample]) -> "Sightings":
+        seen, low, high = dict(self.seen), dict(self.low), dict(self.high)
         for sample in samples:
             weights = sample.used if sample.decay is None else sample.weights(decay_power=0)
             used = np.ones((1, sample.batch.shape[1]), bool) if weights is None else weights.astype(bool, copy=False)
@@ -38,6 +34,21 @@ class Support:
                 values = spread_to(values, np.broadcast_shapes(values.shape, (1, *used.shape)))
                 low[number] = np.minimum(values.min(axis=2, where=used, initial=np.inf).T, low.get(number, np.inf))
                 high[number] = np.maximum(values.max(axis=2, where=used, initial=-np.inf).T, high.get(number, -np.inf))
+        return Sightings(seen, low, high)
+
+
+@dataclass
+class Support:
+    unseen: dict[int, Array] = field(default_factory=dict)  # by term: (window, combination of its factors' levels)
+    constant: dict[int, Array] = field(default_factory=dict)  # by variable: (window, column), NaN where it varied
+
+    def take(self, windows: Array) -> "Support":
+        return Support(
+            *({key: values[windows] for key, values in part.items()} for part in (self.unseen, self.constant))
+        )
+
+    def record(self, sightings: Sightings, ids: Array, total: int) -> None:
+        seen, low, high = sightings.seen, sightings.low, sightings.high
         for number, had in seen.items():
             if not had.all():
                 if number not in self.unseen:
