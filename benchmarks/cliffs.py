@@ -20,8 +20,8 @@ _WEEKLY = tslm.TSLM('y ~ trend() + season("week")')
 
 def _noise(series: int, steps: int, freq: str, *predictors: str) -> pd.DataFrame:
     data = grid(series, pd.date_range("2021-01-04", periods=steps, freq=freq))
-    data[["y", *predictors]] = np.random.default_rng(7).normal(size=(len(data), 1 + len(predictors)))
-    return data
+    noise = np.random.default_rng(7).normal(size=(1 + len(predictors), len(data)))
+    return pd.concat([data, pd.DataFrame(noise.T, columns=["y", *predictors])], axis=1)
 
 
 def wide_design() -> Timing:

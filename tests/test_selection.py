@@ -62,6 +62,21 @@ def test_searches_equal_brute_force(seed, by):
         close(sign * stepwise(FULL, direction, by).fit(data).glance()[by], losses[now])
 
 
+@pytest.mark.parametrize("by", ["AICc", "CV"])
+@pytest.mark.parametrize("seed", range(6))
+def test_stepwise_among_redundant_terms_stops_where_no_step_helps(seed, by):
+    rng, names = np.random.default_rng(seed), [f"x{number}" for number in range(14)]
+    data = pd.DataFrame(rng.normal(size=(40, 14)), columns=names).assign(t=np.arange(40))
+    data = data.assign(x3=data["x0"] + data["x1"], x9=2 * data["x12"], kind=rng.choice(list("abc"), 40))
+    data = data.assign(x5=1.0 * (data["kind"] == "b"), y=data["x3"] + data["x9"] + rng.normal(size=40))
+    data["y"] += 2 * data["x5"]
+    found = stepwise("y ~ . - t", "both", by).fit(data, "t")
+    assert found.tidy()["estimate"].notna().all()
+    chosen = set(found.vif()["term"])
+    neighbours = {term: TSLM("y ~ " + " + ".join(chosen ^ {term})) for term in [*names, "kind"]}
+    assert tslm.model(data, index="t", **neighbours).glance()[by].min() >= found.glance()[by].item() - 1e-9
+
+
 @pytest.mark.parametrize("spec", [stepwise(FULL, "both"), best_subset(FULL), best_subset(FULL, "CV")], ids=str)
 def test_each_series_chooses_for_itself(spec):
     data = pd.concat([noisy(seed).iloc[seed % 3 :].assign(id=seed) for seed in range(12)])

@@ -54,13 +54,13 @@ class Candidates:
     def skip(self, count: int) -> "Candidates":
         return replace(self, columns=self.columns[count:], bounds=self.bounds[count:])
 
-    def enter(self, count: int, wanted: Array | bool = True) -> "Candidates":
-        """Fit the next `count` columns, in the candidates that want them."""
+    def enter(self, count: int) -> "Candidates":
+        """Fit the next `count` columns."""
         columns, leverage, rank = self.columns, self.leverage, self.rank
         for bound in self.bounds[:count]:
             head, rest = columns[0], columns[1:]
             length = np.einsum("rk,rk->k", head, head)
-            useful = (length > bound) & wanted
+            useful = length > bound
             scaled = head * np.where(useful, 1 / length, 0)
             columns = np.einsum("crk,rk->ck", rest, scaled)[:, None] * head
             np.subtract(rest, columns, out=columns)

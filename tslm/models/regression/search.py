@@ -5,12 +5,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from tslm.arrays import Array, slices, spread_to
+from tslm.arrays import Array, offsets_of, slices, spread_to
 from tslm.calls import progress
 from tslm.contract.model import loss
 from tslm.design.design import Design, Kind
 from tslm.lstsq.solve import Triangles
 from tslm.lstsq.subsets import Candidates, branches, candidates_at_once
+from tslm.lstsq.sweeps import Sweep
 from tslm.models.regression.criteria import Scores
 from tslm.models.regression.sample import Sample
 
@@ -58,15 +59,17 @@ class Search:
         values = np.log(values) if by == "CV" else values
         return np.where(values < np.inf, values, HOPELESS * (1 + candidates.rank))
 
-    def fit(self, problems: Array, masks: Array) -> Candidates:
-        candidates = self.start.take(problems)
-        for size, wanted in zip(self.sizes, masks.T):
-            candidates = candidates.enter(size, wanted) if wanted.any() else candidates.skip(size)
-        return candidates
-
-    def losses_of(self, problems: Array, masks: Array, by: str) -> Array:
-        parts = slices(len(problems), candidates_at_once(*self.start.columns.shape[:2]))
-        return np.concatenate([self.losses(self.fit(problems[part], masks[part]), by) for part in progress(parts)])
+    def losses_of_moves(self, sweep: Sweep, chosen: Array, allowed: Array, by: str) -> Array:
+        """(problem, term): the loss if a term that is `chosen` left, or another entered; infinite if not `allowed`."""
+        losses, sizes = np.full(chosen.shape, np.inf), np.array(self.sizes)
+        firsts, length = offsets_of(sizes), sweep.columns.shape[2]
+        for size in set(self.sizes):
+            for movable, move in [(chosen, sweep.with_fewer), (~chosen, sweep.with_more)]:
+                rows, terms = (allowed & movable & (sizes == size)).nonzero()
+                for part in slices(len(rows), candidates_at_once(length, size + 1 + sweep.idle.sum(axis=1).max())):
+                    candidates = move(rows[part], firsts[terms[part]] + np.arange(size)[:, None])
+                    losses[rows[part], terms[part]] = self.losses(candidates, by)
+        return losses
 
     def every_subset(self) -> Iterator[Candidates]:
         """Each subset in which interactions have their main effects."""

@@ -15,6 +15,7 @@ from tslm.design.design import Design
 from tslm.errors import FormulaError
 from tslm.formula.algebra import expand
 from tslm.lstsq.solve import Triangles
+from tslm.lstsq.sweeps import Sweep
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.least_squares import least_squares
 from tslm.models.regression.model import Regression
@@ -76,19 +77,15 @@ class Stepwise(Selection):
     def _search(self, design: Design, search: Search) -> tuple[Array, Array]:
         count, terms = len(search.size), len(search.sizes)
         chosen, active = np.full((count, terms), self.direction != "forward"), np.arange(count)
-        current = search.losses_of(active, chosen, self.by)
+        sweep = Sweep.of(search.start)
+        sweep.choose(chosen.repeat(search.sizes, axis=1))
+        current = search.losses(sweep.present(), self.by)
         trace = [np.stack([np.full(count, -1.0), self._shown(current)], axis=1)]
         for _ in range(terms * (terms + 1)):
             now = chosen[active]
             can_leave = now & ~(now @ search.needs) & (self.direction != "forward")
             can_enter = ~now & ~(~now @ search.needs.T) & (self.direction != "backward")
-            rows, moves = (can_leave | can_enter).nonzero()
-            if not len(rows):
-                break
-            masks = now[rows]
-            masks[np.arange(len(rows)), moves] ^= True
-            losses = np.full(now.shape, np.inf)
-            losses[rows, moves] = search.losses_of(active[rows], masks, self.by)
+            losses = search.losses_of_moves(sweep, now, can_leave | can_enter, self.by)
             # On a tie the smaller model wins, and of terms that explain each other the later leaves, as in lm.
             tie = _TIE * np.maximum(np.abs(current[active, None]), 1)
             handicapped = losses + tie * np.where(now, -1 - np.arange(terms), 1 + terms + np.arange(terms))
@@ -98,7 +95,9 @@ class Stepwise(Selection):
                 break
             active, best = active[improved], best[improved]
             chosen[active, best] ^= True
-            current[active] = losses[improved, best]
+            sweep = sweep if len(improved) == len(now) else sweep.take(improved)
+            sweep.choose(chosen[active].repeat(search.sizes, axis=1))
+            current[active] = search.losses(sweep.present(), self.by)
             trace.append(np.full((count, 2), np.nan))
             trace[-1][active] = np.stack([best, self._shown(current[active])], axis=1)
         return chosen, np.stack(trace, axis=1)
