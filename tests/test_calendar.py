@@ -134,6 +134,16 @@ def test_doubtful_times_are_refused(times, message):
         tsibble(dated(times), "t")
 
 
+@pytest.mark.parametrize("date", ["%d %b %Y", "%A, %B %d %Y", "%dth of %b. %Y", "%d/%m/%Y", "%m.%d.%Y", "%Y/%m/%d"])
+@pytest.mark.parametrize("clock", [" %H:%M", ", %I:%M:%S %p", " %H:%M:%S.%f", " %I %p", " %H:%M +0530"])
+def test_a_column_of_text_is_read_in_each_of_its_layouts(date, clock):
+    times = pd.date_range("2001-01-01 01:00", periods=90, freq="101h")
+    texts = times.strftime(date + clock).to_series()
+    texts.iloc[::3] = texts.iloc[::3].str.replace(r"(?<![\d:.+])0(?=\d)", "", regex=True).str.lower() + " "
+    read = tslm.tsibble(pd.DataFrame({"t": texts.to_numpy(), "y": 1}), "t").index
+    assert read.tz_localize(None).tolist() == times.tolist()
+
+
 def test_text_dates_far_from_today():
     assert tsibble(dated(["1600-01-01", "1600-02-01", "9999-01-01"]), "t").index.year.tolist() == [1600, 1600, 9999]
 

@@ -15,10 +15,10 @@ import pandas as pd
 
 from tslm.arrays import Array, tabulate
 from tslm.calendars.durations import DAYS, parse_duration
+from tslm.calendars.layouts import MONTHS, WEEKDAYS
 from tslm.calendars.month_days import EVERY_DAY, MONDAY_TO_FRIDAY, MonthDay
 from tslm.calendars.schedules import Even, Listed, Schedule
 from tslm.calendars.stamps import DAY, PER_SECOND, TimeType, past_nanoseconds, per_day
-from tslm.calendars.time_text import MONTHS, WEEKDAYS
 from tslm.errors import DataError, TSLMError
 
 _EVERY_TICK, _FIRST_DAY = Even(), MonthDay()

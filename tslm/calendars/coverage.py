@@ -5,9 +5,9 @@ import numpy as np
 from tslm.arrays import Array
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.durations import DAYS
+from tslm.calendars.layouts import WEEKDAYS
 from tslm.calendars.schedules import Even
 from tslm.calendars.stamps import DAY, MONTH, month_start, weekday
-from tslm.calendars.time_text import WEEKDAYS
 from tslm.errors import DataError
 
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from tslm.arrays import Array
 from tslm.calendars.calendar import NO_CLOCK, Calendar
+from tslm.calendars.layouts import WEEKDAYS
 from tslm.calendars.schedules import Even, Listed, Weekly
 from tslm.calendars.stamps import TimeType, per_day
-from tslm.calendars.time_text import WEEKDAYS
 
 _MOST_CELLS = 30_000_000
 _DENSE = 0.8  # the share of open times with data, from which an absence stands out

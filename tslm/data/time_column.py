@@ -61,7 +61,7 @@ def _from_codes(codes: Array, distinct: Any) -> Stamps:
     if distinct.dtype.kind in "OU" and not isinstance(distinct.dtype, pd.PeriodDtype):
         # A filtered frame keeps the labels of the rows that it lost, such as a "Total".
         usable = usable & np.bincount(codes[codes >= 0], minlength=len(distinct)).astype(bool)
-        usable &= np.array([not (isinstance(value, str) and not value.strip()) for value in distinct.tolist()], bool)
+        usable &= np.asarray(distinct.astype(str).str.strip() != "")
     if not usable.any():
         return Stamps(NUMBERS, codes, missing=np.ones(len(codes), bool))
     stamps = _read_distinct(distinct if usable.all() else distinct[usable])
@@ -79,6 +79,8 @@ def _read_distinct(values: pd.Index) -> Stamps:
     if isinstance(values, pd.PeriodIndex | pd.DatetimeIndex) or values.dtype.kind in "iufbmc" or _is_arrow_time(values):
         return _read(values.array)
     objects = values.tolist()
+    if values.inferred_type == "string":
+        return parse_times(objects)
     if all(type(value) is datetime.date for value in objects):
         return Stamps(DATES, np.array(objects, "M8[D]").view(np.int64))
     inferred = pd.Index(objects)

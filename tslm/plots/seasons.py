@@ -11,8 +11,8 @@ from tslm.arguments import is_whole
 from tslm.arrays import Array
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.cycles import cycle_of, default_period
+from tslm.calendars.layouts import MONTHS, WEEKDAYS
 from tslm.calendars.stamps import weekday
-from tslm.calendars.time_text import MONTHS, WEEKDAYS
 from tslm.errors import TSLMError
 from tslm.plots.canvas import draw_points, style
 

@@ -11,9 +11,9 @@ import pandas as pd
 from tslm.arrays import Array
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.even import of_periods
+from tslm.calendars.layouts import MONTHS, WEEKDAYS
 from tslm.calendars.moments import Moment, moment, parse_moment
 from tslm.calendars.stamps import DATES, DAY, MONTH, iso_week, month_end, period_type, weekday
-from tslm.calendars.time_text import MONTHS, WEEKDAYS
 from tslm.data.columns import Factor, Times
 from tslm.errors import FormulaError, TSLMError
 from tslm.formula.deparse import format_number
