@@ -11,7 +11,7 @@ from tslm.models.arima.polynomials import Arma
 from tslm.models.arima.whitening import Whitener
 from tslm.optimiser import Landscape, Surface, minimise
 
-_NUDGE = 1e-6
+_NUDGE = 1e-5  # its bias is under the optimiser's tolerance, and a smaller one lets rounding move the estimates
 _WIDEST_ANGLE = 5.0  # a partial autocorrelation of 0.9999
 _LONGEST_STEP = 1.0
 _NUMBERS = 2**17  # in the band of one call, to stay in the processor's cache

@@ -12,7 +12,7 @@ from tslm.models.arima.polynomials import Arma
 from tslm.models.arima.series import Differenced
 from tslm.models.arima.whitening import Whitener
 
-_STEP = 1e-3
+_STEP = 2e-3  # rounding noise in a second difference grows as 1 / step²
 
 
 def spreads(estimates: ArimaEstimates, ids: Array, data: Differenced) -> Array:
