@@ -15,6 +15,7 @@ nav:
   - Porting from R: porting.md
   - Large data and limits: scale.md
   - Performance: performance.md
+  - The file format: file-format.md
   - API reference: api.md
   - Contributing: contributing.md
 validation:

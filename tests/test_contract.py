@@ -137,6 +137,29 @@ def test_a_pickle_gives_the_same_tables(spec):
     assert_same(spec, tables(spec, reload=lambda fit: pickle.loads(pickle.dumps(fit))), tables(spec))
 
 
+@pytest.mark.parametrize("change", ["none", "filter", "refit"])
+def test_a_saved_fit_gives_the_same_tables(spec, change, tmp_path):
+    def changed(fit):
+        fit = fit.refit(LATER[LATER["t"] < "2015-03"]) if change == "refit" else fit
+        return fit if change == "none" else fit.filter(id=["s01", "s03", "bad"])
+
+    def reloaded(fit):
+        for _ in range(2):
+            fit.save(tmp_path / "fit")
+            fit = tslm.load(tmp_path / "fit")
+        return fit
+
+    if spec.kind == "MEDIAN":
+        with pytest.raises(TSLMError, match="not one of tslm's own models"):
+            reloaded(spec.fit(DATA, "t", "id"))
+        return
+    found, expected = tables(spec, reload=lambda fit: reloaded(changed(fit))), tables(spec, reload=changed)
+    for name, table in expected.items():
+        pd.testing.assert_frame_equal(found[name], table, rtol=1e-12)
+    one = spec.fit(DATA, "t", "id").filter(id="s02")
+    assert reloaded(one).report() == one.report()
+
+
 def test_dask_gives_the_same_tables(spec):
     with dask.config.set(scheduler="synchronous"):
         lazy = tables(spec, lambda frame: dd.from_pandas(frame, npartitions=2))

@@ -1,6 +1,7 @@
 """The manual's examples and the notebooks run, and say what is true."""
 
 import re
+import shutil
 
 import nbformat
 import numpy as np
@@ -55,8 +56,9 @@ LEFT_BY = {
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_examples_run(page, monkeypatch):
-    monkeypatch.chdir(ROOT)
+def test_examples_run(page, monkeypatch, tmp_path):
+    shutil.copytree(ROOT / "notebooks", tmp_path / "notebooks", ignore=shutil.ignore_patterns("*.ipynb"))
+    monkeypatch.chdir(tmp_path)
     number, expected = LEFT_BY[page.name]
     assert number(**run(page)) == pytest.approx(expected, rel=1e-5)
 

@@ -39,6 +39,7 @@ __all__ = [
     "fill_gaps",
     "filter_index",
     "guerrero",
+    "load",
     "model",
     "new_data",
     "new_transformation",

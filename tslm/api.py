@@ -8,6 +8,7 @@ from tslm.entry import cross_validate, model, new_data
 from tslm.errors import DataError, FormulaError, TSLMError, TSLMWarning
 from tslm.fit import Fit
 from tslm.forecast import Forecast
+from tslm.loading import load
 from tslm.models.arima.spec import ARIMA
 from tslm.models.benchmarks import MEAN, NAIVE, RW, SNAIVE
 from tslm.models.combination.auto import AUTO

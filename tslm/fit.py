@@ -22,6 +22,7 @@ from tslm.fitting.best import best
 from tslm.fitting.interpolation import interpolate
 from tslm.fitting.predictors import fit_predictors
 from tslm.fitting.refitting import move
+from tslm.fitting.saving import save_fit
 from tslm.fitting.training import report_failures, train_models, train_windows
 from tslm.forecast import Forecast, make_forecast
 from tslm.forecasting.method import Method, read_method
@@ -219,6 +220,11 @@ class Fit:
         Each series keeps its chosen model and terms, and its coefficients unless `reestimate`. New series fail.
         """
         return refit(self, data, reestimate)
+
+    @public
+    def save(self, path: Any) -> None:
+        """Write the models and the data that they use to one file, which `tslm.load()` opens in every later release."""
+        save_fit(self._keys, self._envelopes, path)
 
     @public
     def best(self, by: str = "AICc", scores: Any = None) -> "Fit":

@@ -22,6 +22,8 @@ ETS_PERIOD = 168
 SUBSET_TERMS = 20
 SUBSET_ROWS = 5_000_000
 SUBSET_MODELS = 1_000_000_000
+FILE_BYTES = 4_000_000_000
+FILE_TEXT_BYTES = 200_000_000
 
 
 def check(size: float, limit: int, what: str, cure: str, error: type[TSLMError] = TSLMError) -> None:

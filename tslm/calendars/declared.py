@@ -47,6 +47,27 @@ def read_freq(freq: Any) -> Freq:
     raise TSLMError(f'`freq` must be a pandas frequency or offset, such as "D", "W-FRI", "MS" or "bh", not {freq!r}.')
 
 
+def freq_settings(freq: Freq) -> Any:
+    """A whole step, or the name of an offset's class, its multiple and its other arguments."""
+    if isinstance(freq, int):
+        return freq
+    settings = {name: value for name, value in freq.kwds.items() if name not in ("calendar", "offset")}
+    settings |= {name: [f"{time:%H:%M}" for time in settings[name]] for name in ("start", "end") if name in settings}
+    if "weekmask" in settings:
+        settings["weekmask"] = "".join(str(int(each)) for each in freq.calendar.weekmask)
+        settings["holidays"] = [str(day) for day in freq.calendar.holidays]
+    return [type(freq).__name__, freq.n, settings | ({"normalize": True} if freq.normalize else {})]
+
+
+def freq_from(settings: Any) -> Freq:
+    if isinstance(settings, int):
+        return settings
+    name, multiple, arguments = settings
+    if name not in pd.offsets.__all__:
+        raise ValueError(f"pandas has no offset {name}")
+    return getattr(pd.offsets, name)(multiple, **arguments)
+
+
 def is_plain(freq: Freq) -> bool:
     """Whether enough times at this frequency show it by themselves."""
     return not isinstance(freq, (*_LISTED, pd.offsets.Tick, int))
@@ -107,7 +128,7 @@ def _of_offset(kind: TimeType, stamps: Array, name: str, freq: Freq) -> Calendar
     if type(freq) is pd.offsets.BusinessDay and freq.n == 1:
         return Calendar(kind, "day", BUSINESS_DAYS, clock=clock)
     unit = kind.unit if within_day else "D"
-    following = _OffsetTimes(freq, unit)
+    following = OffsetTimes(freq, unit)
     first = int(freq.rollforward(start).to_datetime64().astype(f"M8[{unit}]").view(np.int64))
     sample = np.append(first, following(first, _SAMPLE))
     if within_day and not isinstance(freq, _LISTED):
@@ -127,7 +148,7 @@ def _of_offset(kind: TimeType, stamps: Array, name: str, freq: Freq) -> Calendar
 
 
 @dataclass(frozen=True)
-class _OffsetTimes:
+class OffsetTimes:
     """The times of an offset, as ticks of the local clock."""
 
     offset: Any
@@ -148,12 +169,12 @@ class _OffsetTimes:
         ticks = times[1:].astype(f"M8[{self.unit}]").view(np.int64)
         return ticks if count > 0 else ticks[ticks < tick]
 
-    def without_holidays(self) -> "_OffsetTimes":
+    def without_holidays(self) -> "OffsetTimes":
         settings = {name: value for name, value in self.offset.kwds.items() if name not in ("calendar", "holidays")}
         return replace(self, offset=type(self.offset)(self.offset.n, **settings))
 
 
-def _listed(following: _OffsetTimes, sample: Array) -> Listed:
+def _listed(following: OffsetTimes, sample: Array) -> Listed:
     """The schedule of an offset, from its first times in the data."""
     day, offset = per_day(following.unit), following.offset
     holidays = tuple(getattr(offset, "holidays", None) or ())

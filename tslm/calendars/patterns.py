@@ -60,13 +60,13 @@ def with_weekly_pattern(even: Calendar, stamps: Array) -> Calendar:
     pattern = Weekly(stride, 7 * day, np.flatnonzero(is_open) * stride + phase, weekmask)
     hours = pattern.slots % day * 24 // day
     if even.crosses_clock_changes and ((hours < 4) | (hours == 23)).any():  # open when clocks change
-        following = _OpenTimes(even.type, pattern)
+        following = OpenTimes(even.type, pattern)
         return replace(even, schedule=Listed(stride, pattern.length, weekmask, (), following, (0, stamps[:1])))
     return replace(local, schedule=pattern)
 
 
 @dataclass(frozen=True)
-class _OpenTimes:
+class OpenTimes:
     """The elapsed times at which the local clock shows one of a pattern's times."""
 
     kind: TimeType

@@ -48,7 +48,11 @@ class Envelope:
     @property
     def as_estimated(self) -> "Envelope":
         """This model on the rows that its estimates came from."""
-        return self if self.estimated is None else replace(self.estimated, key_rows=self.key_rows, name=self.name)
+        return (
+            replace(self.estimated, key_rows=self.key_rows, name=self.name, is_best=self.is_best)
+            if self.estimated is not None
+            else self
+        )
 
     @property
     def members(self) -> list[tuple["Envelope", Array]]:

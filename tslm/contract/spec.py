@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 from tslm.contract.model import Model
@@ -12,7 +13,8 @@ from tslm.data.frames import Frame
 from tslm.data.schema import Schema
 from tslm.data.windows import Windows
 from tslm.errors import TSLMError
-from tslm.formula.nodes import Formula
+from tslm.formula.nodes import Formula, Node
+from tslm.storage.archive import Record
 
 
 class Spec(ABC):
@@ -61,6 +63,29 @@ class Spec(ABC):
     def levels(self, data: Training) -> Mapping[str, Factor]:
         """The levels that these data have of each categorical expression, for all partitions to agree on."""
         return {}
+
+    def arguments(self) -> dict[str, Any]:
+        """Those of the public call that makes this spec, but for `env`. They are text, numbers, specs and lists."""
+        return {"formula": self.formula.text}
+
+    def expressions(self) -> list[Node]:
+        """All that is written in the language of formulas."""
+        return [self.formula.response, *(node for _, node in self.formula.summands())]
+
+    def store(self, model: Model, data: Training) -> Record:
+        """What was estimated, as JSON's types and arrays."""
+        raise NotImplementedError
+
+    def restore(self, stored: Record, data: Training, context: "Restoring") -> Model:
+        raise NotImplementedError
+
+
+@dataclass(frozen=True)
+class Restoring:
+    """What a model may need when it is read from a file."""
+
+    read_spec: Callable[[Record], Spec]
+    estimated_on: Windows  # after a refit, not the model's present data
 
 
 def require_spec(spec: Any, what: str) -> None:

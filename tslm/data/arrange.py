@@ -45,7 +45,7 @@ def arrange(frame: Frame) -> Arrangement:
         alike = counts.min() == counts.max() and (keys.size == 1 or (raw.reshape(keys.size, -1) == first).all())
         if alike and (first[1:] > first[:-1]).all():
             return Arrangement(frame, keys, stamps, stamps.resolve(first), None, starts, counts, None)
-    positions, distinct = _positions(raw)
+    positions, distinct = positions_among_distinct(raw)
     if heads is not None and together:
         rising = positions[1:] > positions[:-1]
         rising[heads[1:] - 1] = True
@@ -63,9 +63,9 @@ def arrange(frame: Frame) -> Arrangement:
     )
 
 
-def _positions(raw: Array) -> tuple[Array, Array]:
+def positions_among_distinct(raw: Array) -> tuple[Array, Array]:
     """Each value's position among the sorted distinct values, and those values."""
-    low, high = int(raw.min()), int(raw.max())
+    low, high = (int(raw.min()), int(raw.max())) if len(raw) else (0, 1)
     if high - low > 4 * len(raw):
         return pd.factorize(raw, sort=True)
     positions = raw.astype(np.intp) - low

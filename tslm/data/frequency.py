@@ -3,14 +3,13 @@
 import contextlib
 import json
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from tslm.arrays import Array
 from tslm.calendars.calendar import Calendar
-from tslm.calendars.declared import Freq, declared_calendar, is_plain
+from tslm.calendars.declared import Freq, declared_calendar, freq_from, freq_settings, is_plain
 from tslm.calendars.even import even_calendar
 from tslm.calendars.inference import infer_calendar
 from tslm.calendars.stamps import TimeType
@@ -47,7 +46,7 @@ def remembering(table: pd.DataFrame, calendar: Calendar, steps: Array) -> pd.Dat
             table.index = pd.DatetimeIndex(table.index, freq=freq)
             return table
     spacing = _spacing(calendar.type, calendar.stamps(np.unique(steps)))
-    table.attrs[_REMEMBERED] = json.dumps([spacing, _settings(freq)], default=str)
+    table.attrs[_REMEMBERED] = json.dumps([spacing, freq_settings(freq)], default=str)
     return table
 
 
@@ -65,19 +64,9 @@ def _remembered(frame: Frame, kind: TimeType, stamps: Array) -> Freq:
     spacing, settings = json.loads(frame.pandas.attrs[_REMEMBERED])
     if spacing is not None and (_spacing(kind, stamps) or 0) > spacing:
         return None
-    return settings if isinstance(settings, int) else getattr(pd.offsets, settings[0])(settings[1], **settings[2])
+    return freq_from(settings)
 
 
 def _spacing(kind: TimeType, stamps: Array) -> float | None:
     even = even_calendar(kind, stamps)
     return float(even.step_days or even.schedule.stride) if len(stamps) > 2 else None
-
-
-def _settings(freq: Freq) -> Any:
-    if isinstance(freq, int):
-        return freq
-    settings = {name: value for name, value in freq.kwds.items() if name not in ("calendar", "offset")}
-    settings |= {name: [f"{time:%H:%M}" for time in settings[name]] for name in ("start", "end") if name in settings}
-    if "weekmask" in settings:
-        settings["weekmask"] = "".join(str(int(each)) for each in freq.calendar.weekmask)
-    return [type(freq).__name__, freq.n, settings]

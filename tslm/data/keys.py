@@ -147,7 +147,7 @@ def find_series(columns: Mapping[str, Any], rows: int) -> tuple[Keys, Array | No
     """
     if not columns:
         return Keys({}, 1), np.zeros(1, np.intp), np.zeros(1, np.intp)
-    heads = _run_heads(list(columns.values()), rows)
+    heads = run_heads(list(columns.values()), rows)
     codes = []
     for name, column in columns.items():
         if isinstance(column, Coded):
@@ -171,7 +171,7 @@ def find_series(columns: Mapping[str, Any], rows: int) -> tuple[Keys, Array | No
     return Keys({name: column[first_rows] for name, column in columns.items()}, len(firsts)), heads, series
 
 
-def _run_heads(columns: Sequence[Any], rows: int) -> Array | None:
+def run_heads(columns: Sequence[Any], rows: int) -> Array | None:
     plain = [
         column.codes if isinstance(column, Coded | pd.Categorical) else getattr(column, "asi8", column)
         for column in columns

@@ -6,14 +6,13 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from tslm.arrays import Array, offsets_of, ranges
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.inference import with_series_checked
 from tslm.calendars.matching import steps_on
-from tslm.data.arrange import Arrangement
+from tslm.data.arrange import Arrangement, positions_among_distinct
 from tslm.data.columns import Column, only_rows, read_column
 from tslm.data.frequency import settle_calendar
 from tslm.data.keys import Keys
@@ -91,8 +90,7 @@ class Panel:
 
     def like(self, keys: Keys, counts: Array, steps: Array) -> "Panel":
         """A panel with no columns, whose series have `counts` rows at these steps."""
-        (positions, grid), starts = pd.factorize(steps, sort=True), offsets_of(counts)
-        return Panel(self.calendar, self.time, keys, grid, starts, counts, *_slots(starts, counts, positions))
+        return panel_of(self.calendar, self.time, keys, counts, steps)
 
     def steps(self, series: Array, starts: Array, counts: Array) -> Array:
         """The steps of `counts` rows from each of `starts`, end to end."""
@@ -175,6 +173,11 @@ def build_panel(arranged: Arrangement, names: Iterable[str] = (), calendar: Cale
     if own_calendar and panel.has_sparse_series:
         return replace(panel, calendar=with_series_checked(calendar, frame.time, panel.gaps()))
     return panel
+
+
+def panel_of(calendar: Calendar, time: str, keys: Keys, counts: Array, steps: Array) -> Panel:
+    (positions, grid), starts = positions_among_distinct(steps), offsets_of(counts)
+    return Panel(calendar, time, keys, grid, starts, counts, *_slots(starts, counts, positions))
 
 
 def _slots(starts: Array, counts: Array, positions: Array | None) -> tuple[Array, Array, Array, Array | None]:

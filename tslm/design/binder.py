@@ -144,6 +144,8 @@ class Binder:
 
     def _taught(self, call: Apply) -> Apply:
         assert call.term.learn is not None
+        if call.label in self.history.memory.learned:
+            return call
         learned = None
         # Where no window has rows, as in a partition of short series, one cell shows the shape of what is learned.
         for cells in self.history.all_cells() if self.history.windows.counts.any() else [self.probe()]:

@@ -71,10 +71,11 @@ def _variable(binder: Binder, node: Node, label: str, plain: bool = False) -> Va
             "This is a constant, not a column. A predictor must be in the data; `env` is for settings.", node
         )
     names: tuple[str | CountedName, ...] = ("",)
+    is_text = isinstance(value, Factor) and value.column and not value.order
     with binder.errors_at(node):
         if plain:
             value = numbers(one_column(value))
-        elif isinstance(value, Factor) and value.column and not value.order and numbers_as_text(value.labels):
+        elif is_text and deparse(node) not in binder.history.schema.levels and numbers_as_text(value.labels):
             raise not_numbers(value.labels, value.column)
     if isinstance(value, Factor):
         expression = binder.levelled(expression, node, value)

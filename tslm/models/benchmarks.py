@@ -9,10 +9,11 @@ import numpy as np
 from tslm.arrays import Array
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.cycles import default_period, season_steps
-from tslm.contract.model import Coefficients, Criterion, Model
+from tslm.contract.model import Coefficients, Criterion
 from tslm.contract.training import Training
 from tslm.formula.algebra import expand
 from tslm.formula.nodes import Argument, Call, Formula, Keyword, Name, Node, Number, Sum, Text
+from tslm.models.regression.equation import Equation
 from tslm.models.regression.measures import MEASURES
 from tslm.models.regression.model import Regression
 from tslm.models.regression.spec import RegressionSpec
@@ -92,8 +93,8 @@ class _BenchmarkSpec(RegressionSpec):
         offset = Call(Name("offset"), (Argument(None, lagged),), span=span)
         return replace(self.formula, predictors=Sum(("+", "+"), (Number(float(self.drift)), offset)))
 
-    def train(self, data: Training) -> Model:
-        return Benchmark(self.equation(data), None, self.kind + " w/ drift" * self.drift, self.coefficient)
+    def model_of(self, equation: Equation) -> Regression:
+        return Benchmark(equation, None, self.kind + " w/ drift" * self.drift, self.coefficient)
 
     def _lag(self, calendar: Calendar) -> Node:
         return Number(1.0)

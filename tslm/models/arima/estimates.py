@@ -4,12 +4,14 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
+from tslm import limits
 from tslm.arrays import Array
 from tslm.models.arima.likelihood import less_regression
 from tslm.models.arima.polynomials import Arma
 from tslm.models.arima.series import Differenced, Series
 from tslm.models.arima.whitening import Whitener
 from tslm.models.criteria import penalty
+from tslm.storage.archive import Record, checked, positions
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,38 @@ class ArimaEstimates:
         counts, rss, log_lik = np.full((3, count), np.nan)
         roots = np.zeros((count, width, width))
         return cls(sizes, period, orders, d, seasonal_d, angles, beta, kept, roots, counts, rss, log_lik)
+
+    @classmethod
+    def read(cls, stored: Record, count: int, width: int) -> "ArimaEstimates":
+        sizes = tuple(map(int, stored["largest_orders"]))
+        return cls(
+            sizes,
+            int(stored["period"]),
+            checked(stored["orders"], "i", count, 5),
+            positions(stored["d"], count, limits.DIFFERENCES + 1),
+            positions(stored["D"], count, limits.DIFFERENCES + 1),
+            checked(stored["atanh_partials"], "f", count, sum(sizes)),
+            checked(stored["coefficients"], "f", count, width),
+            checked(stored["estimable"], "b", count, width),
+            checked(stored["coefficient_roots"], "f", count, width, width),
+            *(checked(stored[name], "f", count) for name in ("observations", "residual_squares", "log_lik")),
+        )
+
+    def stored(self) -> Record:
+        return {
+            "largest_orders": list(map(int, self.sizes)),
+            "period": int(self.period),
+            "orders": self.orders,
+            "d": self.d,
+            "D": self.seasonal_d,
+            "atanh_partials": self.angles,
+            "coefficients": self.beta,
+            "estimable": self.kept,
+            "coefficient_roots": self.roots,
+            "observations": self.counts,
+            "residual_squares": self.rss,
+            "log_lik": self.log_lik,
+        }
 
     def take(self, windows: Array) -> "ArimaEstimates":
         taken = replace(self, **{each.name: getattr(self, each.name)[windows] for each in fields(self)[2:]})

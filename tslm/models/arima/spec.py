@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from tslm.contract.model import Model
+from tslm.contract.spec import Restoring
 from tslm.contract.training import Training
 from tslm.design.binder import Binder
 from tslm.errors import TSLMError
@@ -15,6 +16,7 @@ from tslm.models.arima.orders import DEFAULT_CONSTRAINT, Specials
 from tslm.models.criteria import read_ic
 from tslm.models.regression.model import Regression
 from tslm.models.regression.spec import RegressionSpec
+from tslm.storage.archive import Record
 from tslm.terms.cells import RESPONSE
 
 
@@ -62,6 +64,18 @@ class ARIMA(RegressionSpec):
         shown = {"ic": f'"{own.ic}"' if own.ic != "aicc" else "", "stepwise": "" if own.stepwise else "FALSE"}
         shown["order_constraint"] = "" if own.constraint == DEFAULT_CONSTRAINT else own.constraint
         return {name: value for name, value in shown.items() if value}
+
+    def arguments(self) -> dict[str, Any]:
+        own = self._settings
+        return super().arguments() | {"ic": own.ic, "stepwise": own.stepwise, "order_constraint": own.constraint}
+
+    def store(self, model: Model, data: Training) -> Record:
+        assert isinstance(model, Arima)
+        return super().store(model.regression, data) | {"errors": model.estimates.stored()}
+
+    def restore(self, stored: Record, data: Training, context: Restoring) -> Model:
+        plain = self.stored_equation(stored, data, context)
+        return Arima(Regression(plain), ArimaEstimates.read(stored["errors"], len(data), plain.design.width))
 
     def regression(self, data: Training) -> Formula:
         return self._specials.regression

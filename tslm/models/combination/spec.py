@@ -11,8 +11,9 @@ import numpy as np
 from tslm.arguments import as_list, is_number
 from tslm.calendars.calendar import Calendar
 from tslm.contract.model import Model
-from tslm.contract.spec import Spec, require_spec
+from tslm.contract.spec import Restoring, Spec, require_spec
 from tslm.contract.status import Failure, Status
+from tslm.contract.stored import read_fitted, store_fitted
 from tslm.contract.training import Training
 from tslm.data.columns import Factor
 from tslm.data.frames import Frame
@@ -22,6 +23,7 @@ from tslm.errors import TSLMError
 from tslm.formula.deparse import format_number
 from tslm.models.combination.model import Combination, Member
 from tslm.models.spec import FittableSpec
+from tslm.storage.archive import Record
 
 
 @dataclass(frozen=True)
@@ -74,6 +76,22 @@ class CombinedSpec(FittableSpec):
             parts.append(Member.of(old.spec, old.weight, own, old.spec.retrain(own, old.model)))
         return Combination.of(parts, data)
 
+    def store(self, model: Model, data: Training) -> Record:
+        """The members are stored by their own calls, so a later recipe for AUTO leaves a saved one as it was."""
+        assert isinstance(model, Combination)
+        views = (replace(data, response=each.response, status=each.status) for each in model.parts)
+        members = [
+            {"weight": each.weight, **store_fitted(each.spec, own, each.model)} for each, own in zip(model.parts, views)
+        ]
+        return {"members": members}
+
+    def restore(self, stored: Record, data: Training, context: Restoring) -> Model:
+        parts = []
+        for member in stored["members"]:
+            spec, own, model = read_fitted(member, data.windows, data.schema, data.names, context)
+            parts.append(Member.of(spec, float(member["weight"]), own, model))
+        return Combination(parts)
+
     def levels(self, data: Training) -> Mapping[str, Factor]:
         specs = (each.spec for each in self.members(data.calendar))
         return {
@@ -99,6 +117,9 @@ class _Given(CombinedSpec):
 
     def members(self, calendar: Calendar) -> Sequence[Ingredient]:
         return [Ingredient(*pair) for pair in zip(self._specs, self._weights or [1.0] * len(self._specs)) if pair[1]]
+
+    def arguments(self) -> dict[str, Any]:
+        return {"members": list(self._specs), "weights": self._weights}
 
     def columns(self, frame: Frame) -> list[str]:
         return list(dict.fromkeys(name for each in self._specs for name in each.columns(frame)))

@@ -5,12 +5,15 @@ from typing import Any
 
 from tslm.arguments import one_of
 from tslm.contract.model import Model
+from tslm.contract.spec import Restoring
 from tslm.contract.training import Training
 from tslm.formula.algebra import expand
 from tslm.formula.deparse import format_number
+from tslm.models.counts.equation import CountEquation
 from tslm.models.counts.fitting import check_counts, fit_counts
 from tslm.models.counts.model import CountModel
 from tslm.models.regression.spec import RegressionSpec, read_discount
+from tslm.storage.archive import Record, checked
 from tslm.terms.cells import RESPONSE
 
 
@@ -41,6 +44,18 @@ class TSGLM(RegressionSpec):
     def settings(self) -> dict[str, str]:
         family = {} if self.family == "negbin" else {"family": f'"{self.family}"'}
         return family | ({} if self.discount is None else {"discount": format_number(self.discount)})
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"family": self.family, "discount": self.discount}
+
+    def store(self, model: Model, data: Training) -> Record:
+        assert isinstance(model, CountModel)
+        return super().store(model, data) | {"dispersion": model.equation.alpha}
+
+    def restore(self, stored: Record, data: Training, context: Restoring) -> Model:
+        plain, alpha = self.stored_equation(stored, data, context), checked(stored["dispersion"], "f", len(data))
+        equation = CountEquation(plain.design, plain.estimates, plain.discount, alpha=alpha)
+        return CountModel(equation=equation, dispersed=self.family == "negbin")
 
     def with_correlated_errors(self, response: str) -> None:
         return None

@@ -8,6 +8,8 @@ from tslm.arrays import Array
 from tslm.models.criteria import penalty
 from tslm.models.ets.forms import Forms
 from tslm.models.ets.menu import Season
+from tslm.storage.archive import Record, checked, positions
+from tslm.storage.values import read_value, store_value
 
 
 @dataclass(frozen=True)
@@ -28,6 +30,33 @@ class EtsEstimates:
         first, counts, sizes = np.zeros((3, count), np.int64)
         squares, log_lik = np.full((2, count), np.nan)
         return cls(season, np.zeros((count, 3), np.int8), smoothing, states, first, counts, sizes, squares, log_lik)
+
+    @classmethod
+    def read(cls, stored: Record, count: int) -> "EtsEstimates":
+        season = Season(read_value(stored["period"]), int(stored["seasons"]))
+        codes = [positions(stored[name], count, 3) for name in ("error", "trend", "season")]
+        return cls(
+            season,
+            np.column_stack(codes).astype(np.int8),
+            checked(stored["smoothing"], "f", count, 4),
+            checked(stored["initial_states"], "f", count, 2 + season.steps),
+            *(checked(stored[name], "i", count) for name in ("first_steps", "observations", "estimated")),
+            *(checked(stored[name], "f", count) for name in ("innovation_squares", "log_lik")),
+        )
+
+    def stored(self) -> Record:
+        return {
+            "period": store_value(self.season.period),
+            "seasons": int(self.season.steps),
+            **dict(zip(("error", "trend", "season"), self.codes.T)),
+            "smoothing": self.smoothing,
+            "initial_states": self.states,
+            "first_steps": self.first,
+            "observations": self.counts,
+            "estimated": self.sizes,
+            "innovation_squares": self.squares,
+            "log_lik": self.log_lik,
+        }
 
     def take(self, windows: Array | slice) -> "EtsEstimates":
         return replace(self, **{each.name: getattr(self, each.name)[windows] for each in fields(self)[1:]})

@@ -5,13 +5,16 @@ from typing import Any
 
 from tslm.arguments import one_of
 from tslm.contract.model import Model
+from tslm.contract.spec import Restoring
 from tslm.contract.training import Training
 from tslm.design.binder import Binder
 from tslm.models.criteria import read_ic
+from tslm.models.ets.estimates import EtsEstimates
 from tslm.models.ets.fitting import Offer, Settings, fit_ets
 from tslm.models.ets.menu import Menu, read_calls
 from tslm.models.ets.model import Ets
 from tslm.models.spec import FormulaSpec
+from tslm.storage.archive import Record
 
 
 class ETS(FormulaSpec):
@@ -46,6 +49,17 @@ class ETS(FormulaSpec):
         own = self._settings
         shown = {"ic": f'"{own.ic}"' * (own.ic != "aicc"), "restrict": "FALSE" * (not self._restrict)}
         return {name: value for name, value in (shown | {"opt_crit": '"mse"' * own.plain_errors}).items() if value}
+
+    def arguments(self) -> dict[str, Any]:
+        criterion = "mse" if self._settings.plain_errors else "lik"
+        return super().arguments() | {"ic": self._settings.ic, "restrict": self._restrict, "opt_crit": criterion}
+
+    def store(self, model: Model, data: Training) -> Record:
+        assert isinstance(model, Ets)
+        return model.estimates.stored()
+
+    def restore(self, stored: Record, data: Training, context: Restoring) -> Model:
+        return Ets(EtsEstimates.read(stored, len(data)))
 
     def train(self, data: Training) -> Model:
         menu = self._menu(data)

@@ -44,13 +44,18 @@ class Selection(RegressionSpec):
 
     def train(self, data: Training) -> Model:
         design = self.design(data)
-        equation = Equation(design, least_squares(design, data, None, choose=self._choose), searched=True)
+        return self.model_of(Equation(design, least_squares(design, data, None, choose=self._choose), searched=True))
+
+    def model_of(self, equation: Equation) -> Regression:
         return Regression(equation, SearchSettings(self.by, self.direction))
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"by": self.by} | ({"direction": self.direction} if self.direction else {})
 
     def retrain(self, data: Training, previous: Model) -> Model:
         assert isinstance(previous, Regression) and previous.equation.estimates.selected is not None
         design, selected = self.design(data), previous.equation.estimates.selected.copy()
-        return Regression(Equation(design, least_squares(design, data, None, selected)), previous.search)
+        return self.model_of(Equation(design, least_squares(design, data, None, selected)))
 
     def _choose(
         self, design: Design, triangles: Triangles, samples: Iterable[Sample], size: Array

@@ -5,6 +5,7 @@ from typing import Any
 
 from tslm.arguments import is_number
 from tslm.contract.model import Model
+from tslm.contract.spec import Restoring
 from tslm.contract.training import Training
 from tslm.data.columns import Factor
 from tslm.design.binder import Binder
@@ -13,11 +14,14 @@ from tslm.design.design import Design
 from tslm.errors import TSLMError
 from tslm.formula.algebra import expand
 from tslm.formula.deparse import deparse, format_number
-from tslm.formula.nodes import Formula
+from tslm.formula.nodes import Formula, Node
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.least_squares import least_squares
 from tslm.models.regression.model import Regression
+from tslm.models.regression.stored import read_equation, store_equation
 from tslm.models.spec import FormulaSpec
+from tslm.storage.archive import Record
+from tslm.terms.cells import Memory
 
 
 class RegressionSpec(FormulaSpec):
@@ -27,16 +31,29 @@ class RegressionSpec(FormulaSpec):
     def regression(self, data: Training) -> Formula:
         return self.formula
 
-    def design(self, data: Training) -> Design:
+    def design(self, data: Training, memory: Memory | None = None) -> Design:
         formula = self.regression(data)
-        return build_design(formula, self.weights, Binder(formula.text, self.env, data.history(), data.names))
+        return build_design(formula, self.weights, Binder(formula.text, self.env, data.history(memory), data.names))
 
     def equation(self, data: Training) -> Equation:
         design = self.design(data)
         return Equation(design, least_squares(design, data, self.discount), self.discount)
 
     def train(self, data: Training) -> Model:
-        return Regression(self.equation(data))
+        return self.model_of(self.equation(data))
+
+    def model_of(self, equation: Equation) -> Regression:
+        return Regression(equation)
+
+    def store(self, model: Model, data: Training) -> Record:
+        assert isinstance(model, Regression)
+        return {"regression": store_equation(model.equation, data)}
+
+    def restore(self, stored: Record, data: Training, context: Restoring) -> Model:
+        return self.model_of(self.stored_equation(stored, data, context))
+
+    def stored_equation(self, stored: Record, data: Training, context: Restoring) -> Equation:
+        return read_equation(stored["regression"], self.design, data, self.discount, context)
 
     def with_correlated_errors(self, response: str) -> str | None:
         # ARIMA takes the response's past through its errors.
@@ -93,6 +110,12 @@ class TSLM(RegressionSpec):
 
     def names(self) -> frozenset[str]:
         return self.formula.names | (self.weights.names if self.weights else frozenset())
+
+    def expressions(self) -> list[Node]:
+        return [*super().expressions(), *([self.weights.response] if self.weights else [])]
+
+    def arguments(self) -> dict[str, Any]:
+        return super().arguments() | {"weights": self.weights and self.weights.text, "discount": self.discount}
 
     def settings(self) -> dict[str, str]:
         weights = {} if self.weights is None else {"weights": deparse(self.weights)}
