@@ -83,6 +83,7 @@ VERBS = {
     "scores": lambda fit, given: fit.forecast(given(AHEAD)).accuracy(given(LATER), ["MASE", "winkler"]),
     "refit": lambda fit, given: fit.refit(given(LATER)).augment(),
     "reestimate": lambda fit, given: fit.refit(given(LATER), reestimate=True).tidy(),
+    "update": lambda fit, given: fit.update(given(LATER[LATER["t"] >= "2015-03"])).augment(),
     "interpolate": lambda fit, given: flat(fit.interpolate(given(DATA)))[["id", "t", "y"]],
     "best": lambda fit, given: fit.best("RMSE", fit.accuracy()).glance(),
 }
@@ -158,6 +159,16 @@ def test_a_saved_fit_gives_the_same_tables(spec, change, tmp_path):
         pd.testing.assert_frame_equal(found[name], table, rtol=1e-12)
     one = spec.fit(DATA, "t", "id").filter(id="s02")
     assert reloaded(one).report() == one.report()
+
+
+@pytest.mark.parametrize("reestimate", [False, True])
+def test_an_update_is_a_refit_to_all_the_rows(spec, reestimate):
+    fit, mended = spec.fit(DATA, "t", "id"), LATER.assign(y=LATER["y"].mask(LATER["t"] == "2014-02", 70))
+    rows = mended[(mended["t"] >= "2015-04") | (mended["t"] == "2014-02")].sample(frac=1, random_state=0)
+    updated, refitted = fit.update(rows[:9]).update(rows[9:], reestimate), fit.refit(mended, reestimate)
+    ahead = with_dates(future(WHOLE))
+    for table in (tslm.Fit.augment, tslm.Fit.tidy, lambda each: each.forecast(ahead).hilo()):
+        same(table(updated), table(refitted))
 
 
 def test_dask_gives_the_same_tables(spec):

@@ -1,10 +1,14 @@
 """A real cluster of two worker processes, from Parquet to Parquet."""
 
+import contextlib
+import os
+import shutil
+
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
-from dask.distributed import Client, LocalCluster
+from dask.distributed import Client, LocalCluster, get_worker
 
 import tslm
 from tests.helpers import dated, future, panel, related, same
@@ -239,3 +243,70 @@ def test_a_lazy_forecasts_mistakes_and_plots(regions):
         backtest.aggregate("grp")
     assert len(backtest.aggregate("group").plot(regions[1]).axes) == 4
     assert len(backtest.filter(id=1).plot(regions[1]).axes) == 1
+
+
+def by_key(data, folder):
+    """Files that each hold whole series, beside many columns that tempt Dask to join the files."""
+    folder.mkdir()
+    for number, ids in enumerate([["s06", "s00"], ["s03"], [], ["s01", "s05"], ["s02", "s04"]]):
+        data[data["id"].isin(ids)].to_parquet(folder / f"{number}.parquet", index=False)
+    return dd.read_parquet(folder)
+
+
+@pytest.mark.parametrize("unused", [0, 9])
+def test_whole_series_stay_in_their_files_and_later_rows_find_them(data, tmp_path, unused):
+    wide = data.assign(**{f"unused{number}": data["x"] + number for number in range(unused)})
+    lazy, local = (tslm.model(each, **SPECS, key="id") for each in (by_key(wide, tmp_path / "in"), data))
+    assert not any("shuffle" in str(key).lower() for key in lazy.glance().optimize().dask)
+    same(lazy.tidy(), local.tidy())
+    ahead = future(panel(9)).assign(t=lambda rows: rows["t"].dt.to_timestamp())
+    for partitions in (1, 3):
+        same(lazy.forecast(dd.from_pandas(ahead, partitions)).hilo(), local.forecast(ahead).hilo())
+
+
+def test_one_series_in_two_late_files_is_brought_together(data, tmp_path):
+    last = data["id"].eq("s03") & (data["t"] > "2014")
+    by_key(data[~last], tmp_path / "in")
+    data[last].to_parquet(tmp_path / "in/9.parquet", index=False)
+    same(*(tslm.model(each, **SPECS, key="id").tidy() for each in (dd.read_parquet(tmp_path / "in"), data)))
+
+
+@pytest.mark.parametrize("reestimate", [False, True])
+def test_a_kept_fit_needs_its_files_no_more(data, tmp_path, reestimate):
+    late = data["id"].isin(["s00", "s03"]) & (data["t"] > "2015")
+    rows = pd.concat([data[late], *(data[late][:1].assign(id=f"new{number}") for number in range(9))])
+    lazy, local = (tslm.model(each, **SPECS, key="id") for each in (by_key(data[~late], tmp_path / "in"), data[~late]))
+    kept = lazy.persist()
+    same(kept.glance(), local.glance())
+    kept.update(rows, reestimate).persist().save(tmp_path / "fit")
+    same(tslm.load(tmp_path / "fit").augment(), local.update(rows, reestimate).augment())
+    shutil.rmtree(tmp_path / "in")
+    same(kept["naive"].forecast(h=3).hilo(), local["naive"].forecast(h=3).hilo())
+    updated, expected = kept.update(rows, reestimate).persist(), local.persist().update(rows, reestimate)
+    same(updated.augment(), expected.augment())
+    same(updated.failures, expected.failures)
+    assert updated["full"].filter(id="s00").report() == expected["full"].filter(id="s00").report()
+
+
+@pytest.mark.parametrize("how", ["shuffled", "whole", "kept"])
+def test_a_worker_that_dies_in_a_job_changes_nothing(data, tmp_path, client, how):
+    armed = tmp_path / "armed"
+
+    def fatal(x):
+        """Ends the first worker that calls it once it is armed."""
+        with contextlib.suppress(ValueError, FileNotFoundError):
+            get_worker()
+            armed.unlink()
+            os._exit(1)
+        return x
+
+    spec = TSLM("y ~ trend() + fatal(x)", env={"fatal": fatal})
+    ahead = future(panel(7)).assign(t=lambda rows: rows["t"].dt.to_timestamp())
+    fit = spec.fit((stored if how == "shuffled" else by_key)(data, tmp_path / "in"), key="id")
+    if how == "kept":
+        (fit := fit.persist()).glance().compute()
+    table = fit.forecast(ahead).hilo()
+    armed.touch()
+    same(table, spec.fit(data, key="id").forecast(ahead).hilo())
+    assert not armed.exists()
+    client.wait_for_workers(2)

@@ -104,7 +104,7 @@ def test_a_zone_from_dateutil_keeps_its_clock(path):
     times = pd.date_range("2021-03-20", periods=99, freq="h", tz=dateutil.tz.gettz("Europe/Paris"))
     fitted = fit('y ~ season("day")', dated(times))
     same(
-        *(forecasts(each.refit(dated(times + pd.Timedelta("99h"))), None) for each in (reloaded(fitted, path), fitted))
+        *(forecasts(each.update(dated(times + pd.Timedelta("99h"))), None) for each in (reloaded(fitted, path), fitted))
     )
 
 

@@ -13,7 +13,7 @@ from tslm.arrays import Array
 from tslm.calls import public
 from tslm.contract.envelope import Envelope, aligned, compacted
 from tslm.contract.spec import Spec
-from tslm.data.frames import Frame
+from tslm.data.frames import Frame, to_pandas
 from tslm.data.keys import Keys
 from tslm.data.schema import Schema
 from tslm.data.windows import Windows
@@ -21,9 +21,10 @@ from tslm.errors import counted
 from tslm.fitting.best import best
 from tslm.fitting.interpolation import interpolate
 from tslm.fitting.predictors import fit_predictors
-from tslm.fitting.refitting import move
+from tslm.fitting.refitting import Moved, later_panel
 from tslm.fitting.saving import save_fit
 from tslm.fitting.training import report_failures, train_models, train_windows
+from tslm.fitting.updating import with_rows
 from tslm.forecast import Forecast, make_forecast
 from tslm.forecasting.method import Method, read_method
 from tslm.forecasting.request import Request, read_request
@@ -222,6 +223,15 @@ class Fit:
         return refit(self, data, reestimate)
 
     @public
+    def update(self, rows: Any, reestimate: bool = False) -> "Fit":
+        """`refit()` on the fit's own data with these rows added. A row for a time that it has replaces that one."""
+        return refit(self, to_pandas(rows), reestimate, adding=True)
+
+    def persist(self) -> "Fit":
+        """On Dask, fit now and keep the result on the workers, so that tables do not fit again. Here, the same fit."""
+        return self
+
+    @public
     def save(self, path: Any) -> None:
         """Write the models and the data that they use to one file, which `tslm.load()` opens in every later release."""
         save_fit(self._keys, self._envelopes, path)
@@ -351,9 +361,18 @@ class Fit:
         return assemble(self._keys, [rows_of(each) for each in self._envelopes])
 
 
-def refit(fit: Fit, data: Any, reestimate: bool, schema: Schema | None = None) -> Fit:
+def moved(fit: Fit, data: Any, reestimate: bool, adding: bool) -> Moved:
+    """The models and the data that they go on to. When `adding` to their own, `data` may be None."""
+    panel = fit._envelopes[0].panel
+    if data is not None or not adding:
+        given = later_panel(fit._keys, fit._envelopes, data, own_kinds=reestimate and not adding)[1]
+        panel = with_rows(panel, given) if adding else given
+    return Moved.onto(panel, fit._keys, fit._envelopes)
+
+
+def refit(fit: Fit, data: Any, reestimate: bool, adding: bool = False, schema: Schema | None = None) -> Fit:
     """A `schema` is that of all the later data, where these are only part of them."""
-    moved = move(fit._keys, fit._envelopes, data, reestimate)
-    envelopes = moved.estimated_again(schema) if reestimate else moved.applied()
-    report_failures(moved.panel.keys, envelopes)
-    return Fit(moved.panel.keys, envelopes)
+    later = moved(fit, data, reestimate, adding)
+    envelopes = later.estimated_again(schema) if reestimate else later.applied()
+    report_failures(later.panel.keys, envelopes)
+    return Fit(later.panel.keys, envelopes)

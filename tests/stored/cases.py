@@ -56,7 +56,7 @@ def chosen_and_updated():
     specs = {"x": TSLM("y ~ x + trend() + season()"), "z": TSLM("y ~ x + z + trend() + season()")}
     fit = model(data[data["t"] < "2015-01"], index="t", key="id", **specs).best("adj_r_squared")
     kept = data[data["id"] != "s01"]
-    return fit.filter(id=["s00", "s02", "s03"]).refit(kept), future(kept, 3)
+    return fit.filter(id=["s00", "s02", "s03"]).update(kept[kept["t"] >= "2015-01"]), future(kept, 3)
 
 
 def _on(times, formula="y ~ trend()", **options):

@@ -3,7 +3,7 @@
 import functools
 import inspect
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar, Self
 
 import dask.dataframe as dd
@@ -13,12 +13,19 @@ from tslm.data.frames import is_dask, to_pandas
 from tslm.data.keys import Keys, concat_keys
 from tslm.data.verbs import Scenarios
 from tslm.distributed.on_workers import on_each
+from tslm.distributed.placement import Placement
 from tslm.distributed.recipe import Input, Recipe, Step, shaped, unindexed
-from tslm.distributed.shards import Reader, Task, by_series, distinct_keys, first_rows, flat, from_local
+from tslm.distributed.shards import Reader, Task, distinct_keys, first_rows, flat, from_local
 from tslm.distributed.survey import survey_times
 from tslm.errors import TSLMError
 from tslm.fit import Fit
 from tslm.forecast import Forecast
+
+
+@dataclass(frozen=True)
+class Origin:
+    placement: Placement
+    replaced: Sequence[Any] = ()  # the first frames, where a result that was kept stands in for them
 
 
 class Lazy:
@@ -31,8 +38,8 @@ class Lazy:
     def __init_subclass__(cls) -> None:
         Lazy._by_local_type[cls._local_type] = cls
 
-    def __init__(self, recipe: Recipe, frames: Sequence[Any]) -> None:
-        self._recipe, self._frames = recipe, list(frames)
+    def __init__(self, recipe: Recipe, frames: Sequence[Any], origin: Origin) -> None:
+        self._recipe, self._frames, self._origin = recipe, list(frames), origin
 
     def __getattr__(self, name: str) -> Any:
         member = None if name.startswith("_") else getattr(self._local_type, name, None)
@@ -54,7 +61,7 @@ class Lazy:
     def _then(self, step: Step) -> Any:
         frames = list(self._frames)
         step = step.mapped(lambda value: self._sharded(value, frames))
-        return lazy_result(self._recipe.then(step), frames)
+        return lazy_result(self._recipe.then(step), frames, self._origin)
 
     def _sharded(self, value: Any, frames: list[Any]) -> Any:
         """A frame with all the keys is shuffled as the data were. One with fewer serves every partition whole."""
@@ -68,7 +75,7 @@ class Lazy:
         reader = Reader(own.time, own.keys, first_rows(table))
         if own.time in table.columns and pd.api.types.is_string_dtype(table._meta[own.time].dtype):
             reader = survey_times(table, reader)[0]
-        frames.append(by_series(table, own.keys, self._frames[0].npartitions))
+        frames.append(self._origin.placement.shuffled(table))
         return Input(len(frames) - 1, reader)
 
     def _with_all_keys(self, frame: Any) -> Any:
@@ -116,14 +123,17 @@ class Lazy:
         return [name for name in in_order if name in present], concat_keys([keys for _, keys in outlines])
 
 
-def lazy_result(recipe: Recipe, frames: Sequence[Any]) -> Any:
+def lazy_result(recipe: Recipe, frames: Sequence[Any], origin: Origin) -> Any:
     sample = recipe.sampled(len(frames))
     if type(sample) in Lazy._by_local_type:
-        return Lazy._by_local_type[type(sample)](recipe, frames)
+        return Lazy._by_local_type[type(sample)](recipe, frames, origin)
     meta = unindexed(sample).iloc[:0]
-    task = Task(functools.partial(shaped, recipe, meta))
+    return mapped(functools.partial(shaped, recipe, meta), frames, meta)
+
+
+def mapped(function: Callable[..., pd.DataFrame], frames: Sequence[Any], meta: pd.DataFrame) -> Any:
     return dd.map_partitions(
-        task, *frames, meta=meta, enforce_metadata=False, transform_divisions=False, clear_divisions=True
+        Task(function), *frames, meta=meta, enforce_metadata=False, transform_divisions=False, clear_divisions=True
     )
 
 

@@ -1,22 +1,24 @@
 """A fit of a Dask frame."""
 
+import functools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import dask
 import numpy as np
+import pandas as pd
 
 from tslm.arguments import chosen_models, fixed_seed
 from tslm.calendars.matching import steps_on
 from tslm.data.frames import is_dask
 from tslm.data.schema import Schema
-from tslm.distributed.lazy import Lazy, by_name
+from tslm.distributed.lazy import Lazy, by_name, mapped
 from tslm.distributed.lazy_forecast import LazyForecast
 from tslm.distributed.on_workers import on_each
-from tslm.distributed.recipe import Role, Step
+from tslm.distributed.recipe import Role, Step, boxed
 from tslm.distributed.survey import Levels, levels_in, merged_levels, survey_times
-from tslm.fit import Fit, refit
-from tslm.fitting.refitting import move
+from tslm.fit import Fit, moved, refit
 
 
 class LazyFit(Lazy):
@@ -41,9 +43,24 @@ class LazyFit(Lazy):
 
     def refit(self, data: Any, reestimate: bool = False) -> "LazyFit":
         data = self._with_all_keys(data)
-        schema = self._later_schema(data) if reestimate and is_dask(data) else None
-        later = self._then(Step(refit, {"data": data, "reestimate": reestimate, "schema": schema}, Role.SERVES))
-        return later.knowing(self._known_models, data if is_dask(data) else None)
+        return self._moved(data, reestimate, Role.SERVES).knowing(self._known_models, data if is_dask(data) else None)
+
+    def update(self, rows: Any, reestimate: bool = False) -> "LazyFit":
+        return self._moved(self._with_all_keys(rows), reestimate, Role.EXTENDS).knowing(self._known_models, None)
+
+    def persist(self) -> "LazyFit":
+        meta = pd.DataFrame({"kept": pd.Series(dtype=object)})
+        kept = mapped(functools.partial(boxed, self._recipe), self._frames, meta).persist()
+        recipe, origin = (
+            replace(self._recipe, kept=len(self._recipe.steps)),
+            replace(self._origin, replaced=self._given),
+        )
+        return LazyFit(recipe, [kept] * len(self._frames), origin).knowing(self._known_models, self._known_keys)
+
+    def save(self, path: Any) -> None:
+        """One file holds one fit, so unless a partition has all its series, it is made here from all the rows."""
+        whole = self._local() or replace(self._recipe, kept=None).quietly(*dask.compute(*self._given))
+        whole.save(path)
 
     def best(self, *unnamed: Any, **named: Any) -> "LazyFit":
         return self._then(Step(Fit.best, by_name(Fit.best, unnamed, named))).knowing(None, self._known_keys)
@@ -60,8 +77,19 @@ class LazyFit(Lazy):
 
     __iter__ = None
 
-    def _later_schema(self, data: Any) -> Schema:
+    @property
+    def _given(self) -> list[Any]:
+        """The frames of data, as they were before any result was kept."""
+        return [*self._origin.replaced, *self._frames[len(self._origin.replaced) :]]
+
+    def _moved(self, data: Any, reestimate: bool, role: Role) -> "LazyFit":
+        arguments = {"data": data, "reestimate": reestimate, "adding": role is Role.EXTENDS}
+        schema = self._later_schema(Step(_later_levels, arguments, role)) if reestimate and is_dask(data) else None
+        return self._then(Step(refit, arguments | {"schema": schema}, role))
+
+    def _later_schema(self, levels: Step) -> Schema:
         """The span and levels of all the later data, so that every partition estimates the same columns."""
+        data = levels.arguments["data"]
         own, frames = self._recipe.reader, list(self._frames)
         sample = replace(self._recipe, steps=()).sampled(1)._envelopes[0].data.schema
         given = self._sharded(data, frames)
@@ -70,7 +98,7 @@ class LazyFit(Lazy):
         schema = Schema(calendar, int(steps[0]), int(steps[-1]), partial=True)
         if not sample.levels:
             return schema
-        recipe = self._recipe.then(Step(_later_levels, {"data": given, "schema": schema}, Role.SERVES))
+        recipe = self._recipe.then(replace(levels, arguments={**levels.arguments, "data": given, "schema": schema}))
         return replace(schema, levels=merged_levels(on_each(recipe.quietly, *frames)))
 
 
@@ -90,6 +118,6 @@ def _selected(fit: Fit, names: Sequence[str]) -> Fit | None:
     return fit[present] if present else None
 
 
-def _later_levels(fit: Fit, data: Any, schema: Schema) -> Levels:
-    moved = move(fit._keys, fit._envelopes, data, reestimate=True)
-    return levels_in((each.spec, moved.training_of(each, schema)) for each in moved.envelopes)
+def _later_levels(fit: Fit, data: Any, reestimate: bool, adding: bool, schema: Schema) -> Levels:
+    later = moved(fit, data, reestimate, adding)
+    return levels_in((each.spec, later.training_of(each, schema)) for each in later.envelopes)

@@ -25,7 +25,11 @@ class Role(enum.Enum):
 
     CONSULTS = enum.auto()  # its result is about the partition's series, which any frame given is only looked up for
     SERVES = enum.auto()  # its result is about the series of the frame that it is given
+    EXTENDS = enum.auto()  # it is about both, and gets None for a frame of which the partition has no rows
     SELECTS = enum.auto()  # it keeps some series or models, and gives None if the partition has none of them
+
+
+_GIVEN_SERIES = Role.SERVES, Role.EXTENDS
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,10 @@ class Step:
         return any(isinstance(each, Input) for value in self.arguments.values() for each in _frames_in(value))
 
     def only_sharded(self) -> "Step":
+        """For a partition with no series of its own."""
+        if self.role is Role.EXTENDS:
+            return Step(self.function, {**self.arguments, "adding": False}, Role.SERVES)
+
         def kept(plans: Scenarios) -> Scenarios:
             return replace(plans, frames={name: each for name, each in plans.frames.items() if isinstance(each, Input)})
 
@@ -71,6 +79,8 @@ class Step:
             return value
         if (rows := value.reader.rows(partitions[value.number])) is not None:
             return rows
+        if self.role is Role.EXTENDS:
+            return None
         # Other series' rows, so that this partition's keep theirs, with NaN.
         return value.reader.rows(None) if self.role is Role.CONSULTS else _NOTHING
 
@@ -81,6 +91,7 @@ class Recipe:
     start: Callable[[Frame], Any]
     terms: Mapping[str, Any]
     steps: tuple[Step, ...] = ()
+    kept: int | None = None  # the steps that are done already, in a result that the first partition holds
 
     def then(self, step: Step) -> "Recipe":
         return replace(self, steps=(*self.steps, step))
@@ -91,7 +102,7 @@ class Recipe:
         with collecting():
             result = self.start(self.reader.sample_frame())
             for step in self.steps:
-                if step.role is Role.SERVES and (step.sharded or _selects(result)):
+                if step.role in _GIVEN_SERIES and (step.sharded or _selects(result)):
                     result = _blank(result)  # what a few rows need of the future says nothing about the whole
                 following = step.on(result, [None] * inputs)
                 result = result if following is None else following  # what was selected is in other rows
@@ -112,12 +123,14 @@ class Recipe:
 
     def _run(self, partitions: Sequence[pd.DataFrame]) -> Any:
         register_all(self.terms)
-        frame = self.reader.frame(partitions[0])
-        result = None if frame is None else self.start(frame)
-        for done, step in enumerate(self.steps):
+        if self.kept is None:
+            result = None if (frame := self.reader.frame(partitions[0])) is None else self.start(frame)
+        else:
+            result = partitions[0].iloc[0, 0].result
+        for done, step in list(enumerate(self.steps))[self.kept :]:
             if result is not None:
                 result = step.on(result, partitions)
-            elif step.role is Role.SERVES and step.sharded:
+            elif step.role in _GIVEN_SERIES and step.sharded:
                 # Series that no partition knows still get their rows of NaN, from a sample that knows none.
                 sample = replace(self, steps=self.steps[:done]).sampled(len(partitions))
                 result = step.only_sharded().on(_blank(sample), partitions)
@@ -146,6 +159,22 @@ def _warn(message: str) -> None:
         warnings.warn(message, TSLMWarning, stacklevel=2)
     else:
         warn(message, TSLMWarning)
+
+
+@dataclass(frozen=True)
+class _Kept:
+    result: Any
+    size: int
+
+    def __sizeof__(self) -> int:
+        """By which a worker knows when to move it to disk."""
+        return self.size
+
+
+def boxed(recipe: Recipe, *partitions: pd.DataFrame) -> pd.DataFrame:
+    """The result as the one cell of a frame, which Dask can keep and line up with other frames."""
+    size = int(partitions[0].memory_usage(index=False, deep=True).sum())
+    return pd.DataFrame({"kept": [_Kept(recipe(*partitions), size)]})
 
 
 def shaped(recipe: Recipe, meta: pd.DataFrame, *partitions: pd.DataFrame) -> pd.DataFrame:

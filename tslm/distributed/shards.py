@@ -1,8 +1,5 @@
-"""A Dask frame with each series in one partition."""
+"""Dask frames, and how their partitions are read."""
 
-import datetime
-import decimal
-import numbers
 import uuid
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -10,15 +7,12 @@ from typing import Any
 
 import dask
 import dask.dataframe as dd
-import numpy as np
 import pandas as pd
 
 from tslm.data.frames import Frame, open_frame
 from tslm.data.keys import Keys
-from tslm.data.labels import squashed
 from tslm.errors import DataError
 
-_HASH = ".series_hash"
 _SAMPLE_ROWS = 200
 
 
@@ -33,7 +27,7 @@ class Reader:
 
     def rows(self, partition: pd.DataFrame | None) -> pd.DataFrame | None:
         """A partition's rows, or None if it has none. None stands for the sample."""
-        rows = (self.sample if partition is None else partition).drop(columns=_HASH, errors="ignore")
+        rows = self.sample if partition is None else partition.reset_index(drop=True)
         if rows.iloc[:, 0].hasnans:
             rows = rows.dropna(how="all")
         if self.spellings is not None:
@@ -75,31 +69,10 @@ def first_rows(frame: Any) -> pd.DataFrame:
     raise DataError("The data have no rows. If they were filtered, check the filter.")
 
 
-def by_series(frame: Any, keys: Sequence[str], partitions: int) -> Any:
-    """Frames shuffled to the same number of partitions have a series in the same one."""
-    if partitions == 1:
-        return frame.repartition(npartitions=1)
-    meta = frame._meta.assign(**{_HASH: np.zeros(0, np.uint64)})
-    return frame.map_partitions(_hashed, keys, meta=meta).shuffle(_HASH, npartitions=partitions, ignore_index=True)
-
-
-def _hashed(rows: pd.DataFrame, keys: Sequence[str]) -> pd.DataFrame:
-    """The hash ignores a key's type, case and spaces, so that keys which are equal, or look alike, meet."""
-    hashes = np.zeros(len(rows), np.uint64)
-    for name in keys:
-        codes, distinct = pd.factorize(rows[name], use_na_sentinel=False)
-        texts = [_canonical(each) for each in distinct.tolist()]
-        hashes = hashes * np.uint64(1_000_003) + pd.util.hash_array(np.array(squashed(texts), object))[codes]
-    return rows.assign(**{_HASH: hashes})
-
-
-def _canonical(key: Any) -> str:
-    """The same text for equal values of different types or zones."""
-    if isinstance(key, numbers.Real | decimal.Decimal):
-        return repr(float(key) + 0.0).removesuffix(".0")
-    if isinstance(key, datetime.date) and key is not pd.NaT:
-        return str(pd.Timestamp(key).to_datetime64().astype("M8[us]"))
-    return str(key).replace("\0", "")
+def with_fixed_partitions(frame: Any) -> Any:
+    """Left alone, Dask joins the partitions of Parquet files, and in another way for each use."""
+    with dask.config.set({"dataframe.convert-string": False}):
+        return dd.from_delayed(frame.to_delayed(), meta=frame._meta, verify_meta=False)
 
 
 def from_local(table: pd.DataFrame, partitions: int) -> Any:

@@ -10,13 +10,13 @@ from tslm.data.frames import Frame, open_frame
 from tslm.data.frequency import settle_calendar
 from tslm.data.schema import Schema
 from tslm.data.windows import Windows
-from tslm.distributed.lazy import lazy_result
+from tslm.distributed.lazy import Origin, lazy_result
 from tslm.distributed.lazy_fit import LazyFit
 from tslm.distributed.lazy_forecast import LazyForecast
 from tslm.distributed.on_workers import on_each
 from tslm.distributed.recipe import Recipe
-from tslm.distributed.shards import Reader, by_series, first_rows, flat
-from tslm.distributed.survey import Levels, checked_across_series, levels_in, merged_levels, survey_times
+from tslm.distributed.shards import Reader, first_rows, flat
+from tslm.distributed.survey import Levels, checked_across_series, levels_in, merged_levels, survey_with_series
 from tslm.fitting.training import read_panel, training_for
 from tslm.terms.registry import users_terms
 
@@ -30,9 +30,7 @@ def distribute(job: Callable[..., Any], data: Any, index: Any, key: Any, freq: A
     layout = open_frame(sample.reset_index(drop=True), time, key, freq)
     used = {layout.time, *layout.keys, *(name for spec in specs.values() for name in spec.columns(layout))}
     frame = frame[[name for name in frame.columns if name in used]]
-    shuffled = by_series(frame, layout.keys, frame.npartitions if layout.keys else 1)
-
-    reader, kind, stamps = survey_times(frame, Reader(layout.time, layout.keys, sample))
+    shuffled, placement, (reader, kind, stamps) = survey_with_series(frame, Reader(layout.time, layout.keys, sample))
     calendar, steps = settle_calendar(layout, kind, stamps)
     if layout.keys and layout.freq is None:
         calendar = checked_across_series(calendar, reader, frame, shuffled)
@@ -41,7 +39,8 @@ def distribute(job: Callable[..., Any], data: Any, index: Any, key: Any, freq: A
     if levels.sampled(1):
         schema = replace(schema, levels=merged_levels(on_each(levels.quietly, shuffled)))
 
-    result = lazy_result(replace(levels, start=functools.partial(job, specs=specs, schema=schema)), [shuffled])
+    recipe = replace(levels, start=functools.partial(job, specs=specs, schema=schema))
+    result = lazy_result(recipe, [shuffled], Origin(placement))
     return result.knowing(list(specs), frame) if isinstance(result, LazyFit | LazyForecast) else result
 
 

@@ -23,7 +23,8 @@ from tslm.data.panel import build_panel
 from tslm.data.time_column import read_times
 from tslm.design.binder import merge_levels
 from tslm.distributed.on_workers import on_each
-from tslm.distributed.shards import Reader
+from tslm.distributed.placement import Placement, distinct_hashes, may_hold_whole_series
+from tslm.distributed.shards import Reader, with_fixed_partitions
 
 Levels = list[tuple[str, Factor]]  # those that one partition has, by the text of each categorical expression
 
@@ -33,10 +34,30 @@ _ENOUGH_GAPS = 50
 
 def survey_times(frame: Any, reader: Reader) -> tuple[Reader, TimeType, Array]:
     """The reader with the spellings of text times, the times' type, and their sorted distinct stamps."""
-    of_each = frame[reader.time].map_partitions(
-        lambda times: times.dropna().drop_duplicates(), meta=frame._meta[reader.time]
-    )
-    distinct = of_each.compute().drop_duplicates()
+    return _settled(on_each(functools.partial(_distinct_times, time=reader.time), frame[[reader.time]]), reader)
+
+
+def survey_with_series(frame: Any, reader: Reader) -> tuple[Any, Placement, tuple[Reader, TimeType, Array]]:
+    """The frame with each series in one partition, where those are, and what `survey_times` gives, in one pass."""
+    keys, fixed = reader.keys, with_fixed_partitions(frame)
+    by_hash = Placement(keys, frame.npartitions if keys else 1)
+    if not may_hold_whole_series(fixed, keys):
+        return by_hash.shuffled(frame), by_hash, survey_times(frame, reader)
+    times, hashes = zip(*on_each(functools.partial(_times_and_series, time=reader.time, keys=keys), fixed))
+    found, survey = Placement.as_found(keys, hashes), _settled(times, reader)
+    return (by_hash.shuffled(frame), by_hash, survey) if found is None else (fixed, found, survey)
+
+
+def _distinct_times(rows: pd.DataFrame, time: str) -> pd.Series:
+    return pd.Series(rows[time].unique(), dtype=rows[time].dtype).dropna()
+
+
+def _times_and_series(rows: pd.DataFrame, time: str, keys: Sequence[str]) -> tuple[pd.Series, Array]:
+    return _distinct_times(rows, time), distinct_hashes(rows, keys)
+
+
+def _settled(times: Sequence[pd.Series], reader: Reader) -> tuple[Reader, TimeType, Array]:
+    distinct = pd.concat([each for each in times if len(each)] or times, ignore_index=True).drop_duplicates()
     stamps = read_times(distinct.array, reader.time)
     known = np.ones(len(distinct), bool) if stamps.missing is None else ~stamps.missing
     values = stamps.resolve(stamps.raw[known])

@@ -15,7 +15,7 @@ from tslm.data.keys import Keys
 from tslm.data.verbs import as_tsibble
 from tslm.data.windows import Windows
 from tslm.errors import TSLMError
-from tslm.fitting.refitting import move
+from tslm.fitting.refitting import Moved, later_panel
 from tslm.fitting.training import report_failures
 from tslm.forecasting.findings import Findings
 from tslm.forecasting.predictions import centres_and_spreads
@@ -23,15 +23,15 @@ from tslm.forecasting.predictions import centres_and_spreads
 
 def interpolate(keys: Keys, envelopes: Sequence[Envelope], data: Any) -> pd.DataFrame:
     name = _filled_column(keys, envelopes)
-    moved = move(keys, envelopes, data, reestimate=False)
-    applied, everything = moved.applied(), Windows.whole(moved.panel)
-    report_failures(moved.panel.keys, applied, listed=False)
-    values = values_of(moved.panel.columns[name])[everything.rows()]
-    filled = as_tsibble(moved.arranged, everything, moved.arranged.keys)
+    arranged, panel = later_panel(keys, envelopes, data, own_kinds=False)
+    applied, everything = Moved.onto(panel, keys, envelopes).applied(), Windows.whole(panel)
+    report_failures(panel.keys, applied, listed=False)
+    values = values_of(panel.columns[name])[everything.rows()]
+    filled = as_tsibble(arranged, everything, arranged.keys)
     if np.isnan(values).any():
         for envelope in applied:
             _fill(values, envelope, everything)
-        filled[moved.arranged.frame.label(name)] = values
+        filled[arranged.frame.label(name)] = values
     return filled
 
 

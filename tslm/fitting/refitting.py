@@ -21,9 +21,16 @@ from tslm.data.windows import Windows
 class Moved:
     """A later frame, and each model with a window for every one of its series that the model serves."""
 
-    arranged: Arrangement
     panel: Panel
     envelopes: Sequence[Envelope]  # still on their old data
+
+    @classmethod
+    def onto(cls, panel: Panel, keys: Keys, envelopes: Sequence[Envelope]) -> "Moved":
+        """Each model starts from its estimation, so a series that only failed on other data since is not lost."""
+        key_rows = keys.find(panel.keys)
+        if key_rows.max() < 0 and not envelopes[0].data.schema.partial:
+            raise no_series_in_common("data", panel.keys, "fit", keys)
+        return cls(panel, aligned(keys, [each.as_estimated for each in envelopes], key_rows))
 
     def applied(self) -> list[Envelope]:
         return [each.applied_to(self._windows(each)) for each in self.envelopes]
@@ -47,21 +54,18 @@ class Moved:
         return Windows.whole(self.panel).take(envelope.key_rows)
 
 
-def move(keys: Keys, envelopes: Sequence[Envelope], data: Any, reestimate: bool) -> Moved:
-    """To estimate again, the frame's columns keep their own kinds and levels."""
+def later_panel(keys: Keys, envelopes: Sequence[Envelope], data: Any, own_kinds: bool) -> tuple[Arrangement, Panel]:
+    """With all of the fit's keys and columns. To estimate again, the frame's columns keep their `own_kinds`."""
     training = envelopes[0].windows.panel
     required = [*(name for each in envelopes for name in each.data.response.columns), *needed_columns(envelopes)]
     required += keys.columns if keys.size > 1 else ()
-    arranged, panel = read_later(data, training, training.columns, required, own_kinds=reestimate)
+    arranged, panel = read_later(data, training, training.columns, required, own_kinds)
     own_keys = panel.keys
     if len(own_keys.columns) < len(keys.columns):  # the data of a fit's only series need not repeat its keys
         own_keys = Keys({**keys.take(np.zeros(own_keys.size, int)).columns, **own_keys.columns}, own_keys.size)
-    key_rows = keys.find(own_keys)
-    if key_rows.max() < 0 and not envelopes[0].data.schema.partial:
-        raise no_series_in_common("data", own_keys, "fit", keys)
     rows = len(arranged.stamps.raw)
     columns = {
         name: panel.columns[name] if name in panel.columns else with_values(column, np.full(rows, missing_mark(column)))
         for name, column in training.columns.items()
     }
-    return Moved(arranged, replace(panel, keys=own_keys, columns=columns), aligned(keys, envelopes, key_rows))
+    return arranged, replace(panel, keys=own_keys, columns=columns)
