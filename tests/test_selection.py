@@ -94,6 +94,18 @@ def test_a_row_of_all_subsets_is_its_formulas_fit():
     close(table.iloc[:, 4:], tslm.model(data, *map(TSLM, table["formula"])).glance()[table.columns[4:]])
 
 
+@pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
+def test_a_wide_term_enters_as_its_columns_would():
+    data = monthly(200)
+    data = data.assign(y=data["y"] + 9 * (data.index % 40 == 3), first=1.0 * (data.index % 40 == 0))
+    formula = "y ~ first + trend() + season(40) + fourier(40, 2) + x"
+    table = all_subsets(data, formula)
+    close(table.iloc[:, -5:], tslm.model(data, *map(TSLM, table["formula"])).glance()[table.columns[-5:]])
+    for by in ("AICc", "CV"):
+        close(best_subset(formula, by).fit(data).glance()[by], table[by].min())
+        assert stepwise(formula, "both", by).fit(data).glance()[by].item() in map(pytest.approx, table[by])
+
+
 def test_searches_use_the_rows_that_all_candidates_have():
     data = monthly()
     data.loc[:9, "z"] = np.nan

@@ -58,6 +58,21 @@ def in_order(design, y, weights):
     return coefficients, np.sum((y - design @ coefficients) ** 2)
 
 
+@pytest.mark.parametrize("shared", [False, True])
+@pytest.mark.parametrize("seed", range(8))
+def test_columns_that_are_empty_or_not_allowed_leave_together(seed, shared):
+    rng = np.random.default_rng(seed)
+    columns, y = rng.normal(size=(12, 1 if shared else 5, 30)), rng.normal(size=(5, 30))
+    columns[7], allowed = columns[2] + columns[4], rng.random((5, 12)) < 0.7 if seed % 2 else None
+    columns *= rng.random((*columns.shape[:2], 1)) < 0.7
+    found = solve(extend(None, Matrix.from_blocks([columns], y.shape), y, None), allowed)
+    for at in range(5):
+        design = columns[:, 0 if shared else at].T * (1 if allowed is None else allowed[at])
+        coefficients, rss = in_order(design, y[at], np.ones(30))
+        close(found.coefficients[at], coefficients)
+        close(found.rss[at], rss)
+
+
 @pytest.mark.parametrize("seed", range(60))
 def test_a_batch_is_solved_as_each_problem_alone(seed):
     rng = np.random.default_rng(seed)

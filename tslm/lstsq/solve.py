@@ -1,6 +1,7 @@
 """Solve reduced least-squares problems, leaving out redundant columns as `lm` does."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -85,6 +86,9 @@ def drop_columns(problems: Triangles, tolerance: float, allowed: Array | None = 
         return problems, kept
     r, z = r.copy(), problems.z.reshape(len(r), -1, width).copy()
     rss = problems.rss.reshape(len(r), -1).copy()
+    absent = np.isinf(bounds) | (lengths == 0)
+    if len(several := np.flatnonzero(absent.sum(axis=1) > 1)):
+        r[several], z[several] = _without(r[several], z[several], absent[several])
     for column in range(int(kept.all(axis=0).argmin()), width):
         kept[:, column] = np.abs(r[:, column, column]) > bounds[:, column]
         hit = (~kept[:, column]).nonzero()[0]
@@ -101,6 +105,16 @@ def drop_columns(problems: Triangles, tolerance: float, allowed: Array | None = 
         rss[hit] += z[hit, :, column] ** 2
         r[hit, column], z[hit, :, column] = 0, 0
     return Triangles(r, z.reshape(count, width), rss.ravel()), kept
+
+
+def _without(r: Array, z: Array, absent: Array) -> tuple[Array, Array]:
+    """One factorisation for all the columns that are known to go. Their rows are left with only a part of the rss."""
+    order, width = absent.argsort(axis=1, kind="stable"), r.shape[2]
+    each, back = np.arange(len(r))[:, None], order.argsort(axis=1)
+    columns = np.where(absent[..., None], 0, r.swapaxes(1, 2))[each, order]
+    triangles: Any = np.linalg.qr(np.concatenate([columns, z], axis=1).swapaxes(1, 2), "r")
+    rows = triangles[each, back].swapaxes(1, 2)
+    return rows[each, back].swapaxes(1, 2), rows[:, width:]
 
 
 def _apply(matrices: Array, vectors: Array) -> Array:

@@ -5,10 +5,11 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tslm.arrays import Array
+from tslm.arrays import Array, row_dots
 from tslm.lstsq.solve import REDUNDANT
 
 _NUMBERS = 2**18  # held by the candidates that are worked on together, to stay in the processor's cache
+_FEW_COLUMNS = 24
 _FULL_LEVERAGE = 1 - 1e-10
 
 
@@ -56,6 +57,8 @@ class Candidates:
 
     def enter(self, count: int) -> "Candidates":
         """Fit the next `count` columns."""
+        if count > _FEW_COLUMNS:
+            return self._enter_together(count)
         columns, leverage, rank = self.columns, self.leverage, self.rank
         for bound in self.bounds[:count]:
             head, rest = columns[0], columns[1:]
@@ -66,6 +69,32 @@ class Candidates:
             np.subtract(rest, columns, out=columns)
             leverage, rank = None if leverage is None else leverage + head * scaled, rank + useful
         return replace(self, columns=columns, bounds=self.bounds[count:], leverage=leverage, rank=rank)
+
+    def _enter_together(self, count: int) -> "Candidates":
+        """By products of matrices, which pass over the other columns once and not once for each."""
+        columns = np.ascontiguousarray(self.columns.transpose(2, 0, 1))
+        basis = _orthonormal(columns[:, :count], self.bounds[:count].T)
+        return replace(
+            self.skip(count),
+            columns=np.ascontiguousarray(_less_span(columns[:, count:], basis).transpose(1, 2, 0)),
+            leverage=None if self.leverage is None else self.leverage + np.einsum("kcr,kcr->rk", basis, basis),
+            rank=self.rank + basis.any(axis=2).sum(axis=1),
+        )
+
+
+def _orthonormal(columns: Array, bounds: Array) -> Array:
+    """Of (candidate, column, row), with zeros for those that are redundant."""
+    if not (half := columns.shape[1] // 2):
+        lengths = row_dots(columns, columns)
+        return columns * np.where(lengths > bounds, lengths**-0.5, 0)[..., None]
+    first = _orthonormal(columns[:, :half], bounds[:, :half])
+    return np.concatenate([first, _orthonormal(_less_span(columns[:, half:], first), bounds[:, half:])], axis=1)
+
+
+def _less_span(columns: Array, basis: Array) -> Array:
+    for _ in range(2):  # the second takes away what rounding left
+        columns = columns - columns @ basis.swapaxes(1, 2) @ basis
+    return columns
 
 
 def branches(candidates: Candidates, sizes: Sequence[int], decided: int, stop: int) -> Iterator[Candidates]:
