@@ -178,6 +178,16 @@ def test_interpolate_fills_only_the_response_and_keeps_the_rest():
     close(NAIVE("y").fit(holed).interpolate(holed)["y"], holed["y"].ffill())
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_scattered_gaps_are_filled_each_from_those_before_it(seed):
+    data, rng = monthly(200, seed), np.random.default_rng(seed)
+    data["y"] = data["y"].mask((rng.random(200) < 0.2) & (data.index > 5))
+    fitted, expected = fit("y ~ lag(y, c(1, 4))", data), data["y"].to_numpy(copy=True)
+    for at in np.flatnonzero(np.isnan(expected)):
+        expected[at] = fitted.tidy()["estimate"] @ np.array([1, expected[at - 1], expected[at - 4]])
+    close(fitted.interpolate(data)["y"], expected)
+
+
 def test_augment_brings_the_other_columns():
     data = panel(2)
     table = fit("y ~ trend()", data).augment(data.sample(frac=1, random_state=0))

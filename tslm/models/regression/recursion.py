@@ -47,13 +47,12 @@ class Path(FutureSource):
         return self.data.response.transform_on(Cells(self, self.whole.part(steps=columns)))
 
     def unroll(self, predict: Callable[[Cells], Array]) -> None:
-        """Fill in the unknown values, as many steps at a time as the shortest lag allows."""
-        for part in progress(slices(self.batch.shape[1], min(self.lags))):
+        """Fill in the unknown values, as many steps at a time as do not depend on each other."""
+        for part in progress(_independent_runs(self.unknown, self.lags)):
             columns = slice(part.start + self.reach, part.stop + self.reach)
-            if (unknown := self.unknown[:, columns]).any():
-                centre = predict(Cells(self, self.batch.part(steps=part)))
-                np.copyto(self.transformed[:, columns], centre, where=unknown)
-                np.copyto(self.actual[:, columns], self._transform(columns).inverse(centre), where=unknown)
+            centre, unknown = predict(Cells(self, self.batch.part(steps=part))), self.unknown[:, columns]
+            np.copyto(self.transformed[:, columns], centre, where=unknown)
+            np.copyto(self.actual[:, columns], self._transform(columns).inverse(centre), where=unknown)
 
     def feedback(self, predict: Callable[[Cells], Array], sigma: Array) -> Feedback:
         """The forecast's slope in each earlier unknown value, by central differences. A linear model's is exact."""
@@ -69,6 +68,21 @@ class Path(FutureSource):
                 slopes[lag] = slope
         self._nudge = None
         return slopes
+
+
+def _independent_runs(unknown: Array, lags: Sequence[int]) -> list[slice]:
+    """Runs that cover the unknown steps, in which none is a lag of another. `unknown` is as a `Path` has it."""
+    reach, unknown = max(lags), np.asarray(unknown.any(axis=0))
+    steps = np.flatnonzero(unknown[reach:])
+    latest_needed = np.full(len(steps), -1)
+    for lag in sorted(lags, reverse=True):
+        np.copyto(latest_needed, steps - lag, where=unknown[steps + reach - lag])
+    runs: list[list[int]] = []
+    for step, needed in zip(steps.tolist(), latest_needed.tolist()):
+        if not runs or needed >= runs[-1][0]:
+            runs.append([step, step])
+        runs[-1][1] = step + 1
+    return [slice(*run) for run in runs]
 
 
 def recursion_start(source: FutureSource, ok: Array, lags: Sequence[int]) -> Array:
