@@ -1,6 +1,5 @@
 """Cleveland, Cleveland, McRae and Terpenning's (1990) STL, without robustness, for many series of one length."""
 
-import functools
 import math
 
 import numpy as np
@@ -37,7 +36,7 @@ def _smoothed_seasons(values: Array, period: int) -> Array:
     smoothed = np.zeros((count, period, years + 3))
     for seasons, size in [(slice(longer), years + 1), (slice(longer, period), years)]:
         own = table[:, seasons, :size]
-        ends = _weighted(own, *_weights(size, _SEASON_WINDOW, False, (-1, size)))
+        ends = _fitted_at(np.array([-1, size]), own, _SEASON_WINDOW, sloped=False)
         inner = _loess(own, _SEASON_WINDOW, sloped=False)
         smoothed[:, seasons, : size + 2] = np.concatenate([ends[..., :1], inner, ends[..., 1:]], axis=2)
     return smoothed.swapaxes(1, 2).reshape(count, -1)[:, : length + 2 * period]
@@ -52,22 +51,26 @@ def _loess(values: Array, window: int, sloped: bool) -> Array:
     """Fitted at every tenth of the window, and joined by straight lines."""
     length = values.shape[-1]
     jump = max(min(math.ceil(window / 10), length - 1), 1)
-    points = (*range(0, length - 1, jump), length - 1)
-    fitted = _weighted(values, *_weights(length, window, sloped, points))
+    points = np.append(np.arange(0, length - 1, jump), length - 1)
+    fitted = _fitted_at(points, values, window, sloped)
     position = np.interp(np.arange(length), points, np.arange(len(points)))
     before, share = position.astype(int), position % 1
     return fitted[..., before] * (1 - share) + fitted[..., np.minimum(before + 1, len(points) - 1)] * share
 
 
-def _weighted(values: Array, neighbours: Array, weights: Array) -> Array:
-    return np.einsum("...pw,pw->...p", values[..., neighbours], weights)
+def _fitted_at(points: Array, values: Array, window: int, sloped: bool) -> Array:
+    """A local constant or line at each point. Away from the ends, all have the same weights."""
+    length = values.shape[-1]
+    size = min(window, length)
+    starts = np.clip(points - window // 2, 0, length - size)
+    places, back = np.unique(points - starts, return_inverse=True)
+    nearest = values[..., starts[:, None] + np.arange(size)]
+    return np.einsum("...pw,pw->...p", nearest, _weights(places[:, None], length, window, sloped)[back])
 
 
-@functools.lru_cache(maxsize=16)
-def _weights(length: int, window: int, sloped: bool, points: tuple[int, ...]) -> tuple[Array, Array]:
-    """For each point, its nearest positions and their weights in a local constant or line."""
-    at, size = np.array(points)[:, None], min(window, length)
-    neighbours = np.clip(at - window // 2, 0, length - size) + np.arange(size)
+def _weights(at: Array, length: int, window: int, sloped: bool) -> Array:
+    """Of a window's values, for points `at` these places in it."""
+    neighbours = np.arange(min(window, length))
     distances = np.abs(neighbours - at)
     reach = distances.max(axis=1, keepdims=True) + max(window - length, 0) // 2
     weights = np.where(distances <= 0.999 * reach, (1 - (distances / reach) ** 3) ** 3, 0)
@@ -77,4 +80,4 @@ def _weights(length: int, window: int, sloped: bool, points: tuple[int, ...]) ->
         spread = (weights * (neighbours - centre) ** 2).sum(axis=1, keepdims=True)
         slope = np.where(np.sqrt(spread) > 0.001 * (length - 1), (at - centre) / spread, 0)
         weights = weights * (1 + slope * (neighbours - centre))
-    return neighbours, weights
+    return weights
