@@ -70,12 +70,11 @@ def assemble(keys: Keys, blocks: Sequence[ModelRows], model_column: bool = True)
     )
     models = np.arange(len(blocks)).repeat([len(block.owner) for block in blocks])
     names = dict.fromkeys(name for block in blocks for name in block.columns)
-    columns = {name: _column(blocks, name) for name in names}
+    rows = None
     stamps = None if blocks[0].steps is None else concat_arrays([block.stamps() for block in blocks])
     if len(blocks) > 1 and (key_rows[1:] < key_rows[:-1]).any():
         order = key_rows.argsort(kind="stable")
         rows = ranges(offsets_of(counts)[order], counts[order])
-        columns = {name: values.take(rows) for name, values in columns.items()}
         key_rows, counts, models, stamps = (
             key_rows[order],
             counts[order],
@@ -87,7 +86,7 @@ def assemble(keys: Keys, blocks: Sequence[ModelRows], model_column: bool = True)
         keys.take(key_rows.repeat(counts)).columns if keys.columns else {},
         {MODEL: texts(tuple(block.owner.name for block in blocks)).take(models.repeat(counts))} if model_column else {},
         {} if stamps is None else {panel.time: panel.calendar.type.array(stamps)},
-        columns,
+        {name: _column(blocks, name) if rows is None else _column(blocks, name).take(rows) for name in names},
     )
 
 
