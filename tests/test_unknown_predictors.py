@@ -9,6 +9,7 @@ import pytest
 import tslm
 from tests.helpers import close, future, means, monthly, one_warning, panel, related, same
 from tslm import ARIMA, MEAN, NAIVE, TSGLM, TSLM, DataError, TSLMError, cross_validate, model
+from tslm.design.design import Design
 
 Z = 1.959963984540054
 
@@ -139,3 +140,30 @@ def test_dask_gives_the_same():
 def test_mistakes(predictors, error, message):
     with pytest.raises(error, match=message):
         TSLM("y ~ x + z").fit(monthly()).forecast(h=2, predictors=predictors)
+
+
+@pytest.mark.parametrize(
+    ("spec", "linear"),
+    [
+        (TSLM("y ~ x * kind + lag(z, 0:2) + difference(lag(x), 2) + lag(y)"), True),
+        (TSLM("log(y) ~ x + z + lag(log(y), 2)"), True),
+        (ARIMA("y ~ x + lag(z) + pdq(1, 1, 0) + PDQ(0, 0, 0)"), True),
+        (TSLM("log(y) ~ x + z + lag(y)"), False),
+        (TSLM("y ~ x * z"), False),
+        (TSLM("y ~ x:lag(y) + z"), False),
+        (TSLM("y ~ lag(pmax(x, 5)) + z"), False),
+    ],
+    ids=str,
+)
+@pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
+def test_slopes_give_the_paths_that_forecasting_each_would(spec, linear, monkeypatch):
+    data = panel(3)
+    fit, ahead = spec.fit(data, "t", "id"), future(data, 5).drop(columns=["x", "z"]).iloc[[0, 1, 4, 5, 6, 12]]
+
+    def paths():
+        return fit.generate(ahead, predictors=[MEAN("log(x)"), NAIVE("z")], times=50, seed=1)
+
+    found = paths()
+    assert fit._envelopes[0].model.is_linear_in({"x", "z"}) == linear
+    monkeypatch.setattr(Design, "is_linear_in", lambda *_: False)
+    same(found, paths())

@@ -1,7 +1,7 @@
 """A model that has been fitted to many windows at once."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -132,6 +132,10 @@ class Model(ABC):
     def needs(self, unchosen_too: bool = False) -> Mapping[str, set[Route]]:
         """The columns that a forecast reads, and through which lags; if wanted, those of terms not chosen too."""
         return {}
+
+    def is_linear_in(self, columns: Collection[str]) -> bool:
+        """Whether the centres of forecasts are known to be a linear function of these columns' future values."""
+        return False
 
     def applied_to(self, data: Training) -> "Model":
         """The same estimates on other data, in which it marks the windows that it cannot take."""

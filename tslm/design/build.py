@@ -24,7 +24,7 @@ def build_design(formula: Formula, weights: Formula | None, binder: Binder) -> D
     history, response = binder.history, binder.history.modelled
     assert response is not None
     panel = history.windows.panel
-    binder.stand_ins = {bare(formula.response): ReadResponse(True), response.node: ReadResponse(False)}
+    binder.stand_ins = {response.node: ReadResponse(False), bare(formula.response): ReadResponse(True)}
     dot = [name for name in panel.columns if name not in formula.response.names]
     expanded = expand(formula, dot if "." in formula.names else ())
     used = {*expanded.offsets, *itertools.chain(*expanded.terms)}

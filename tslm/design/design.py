@@ -2,6 +2,7 @@
 
 import enum
 import functools
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -11,7 +12,7 @@ from tslm.arrays import Array, any_of, collapse, spread_to
 from tslm.calendars.spans import Route
 from tslm.data.columns import Factor, Logical, Times
 from tslm.data.windows import Batch
-from tslm.design.expressions import NEW_LEVEL
+from tslm.design.expressions import NEW_LEVEL, only_shifts
 from tslm.errors import DataError, did_you_mean, listing
 from tslm.lstsq.matrix import Matrix
 from tslm.terms.cells import RESPONSE, Cells, Expression, Log, Memory
@@ -125,6 +126,16 @@ class Design:
 
     def lags_response(self, selected: Array | None = None) -> bool:
         return any(self.reads(selected).get(RESPONSE, ()))
+
+    def is_linear_in(self, columns: Collection[str]) -> bool:
+        """Also through the response's lags. False where the form of the terms does not show it."""
+        moved = {
+            number
+            for number, variable in self.variables.items()
+            if any(name == RESPONSE or name in columns for name, _ in variable.reads)
+        }
+        multiplied = any(len(moved.intersection(term.variables)) > 1 for term in self.terms)
+        return not multiplied and all(only_shifts(self.variables[number].expression) for number in moved)
 
     def evaluate(self, cells: Cells, selected: Array | None = None) -> Evaluation:
         """The columns on these cells. With `selected`, what a window's terms do not need cannot make it missing."""

@@ -155,6 +155,13 @@ class Levelled:
         return Factor(codes, self.levels, self.order, complete=True)
 
 
+def only_shifts(expression: Expression) -> bool:
+    """Whether it is a column or the modelled response, or lags and differences of one."""
+    if isinstance(expression, Apply) and expression.term.built_in and expression.term.name in ("lag", "difference"):
+        return only_shifts(expression.named["x"])
+    return isinstance(expression, Read) or expression == ReadResponse(True)
+
+
 def _as_formula_error(error: TSLMError) -> FormulaError:
     if isinstance(error, FormulaError):
         return error

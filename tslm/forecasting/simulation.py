@@ -31,11 +31,12 @@ class Simulation:
     def __call__(self) -> Iterator[tuple[Array, Array]]:
         times, source = self.method.times, Source(self.envelope, self.method, self.profiles)
         width = 1 if self.profiles is None else self.profiles.shape[1]
+        at_once = _NUMBERS if self.unknown is None else 4 * _NUMBERS  # their forecasts add a fixed cost to each chunk
         for whole in self.envelope.project(self.future):
             count, length = whole.batch.shape
             numbers = length + whole.parameters
             replicates = slices(times, max(16 * _NUMBERS // (numbers * width * PATHS_A_BLOCK), 1) * PATHS_A_BLOCK)
-            for windows in progress(slices(count, max(_NUMBERS // (numbers * times), width))):
+            for windows in progress(slices(count, max(at_once // (numbers * times), width))):
                 outlook = whole.take(windows)
                 rows = self.future.asked.positions(outlook.batch)
                 starts = None if self.groups is None else run_starts(self.groups[rows])

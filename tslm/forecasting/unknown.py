@@ -1,6 +1,6 @@
 """Predictors that are themselves forecast. Each of their paths is one more future for the model that needs them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -22,6 +22,7 @@ from tslm.forecasting.profiles import stacked_profiles
 from tslm.forecasting.request import ModelRequest, Request, require_predictors
 
 _OWN_STREAM = 0x5BD1E995  # the predictors' errors are independent of the model's
+_FEW_PATHS = 9  # enough to show a predictor's level and spread
 
 
 @dataclass(frozen=True)
@@ -67,10 +68,18 @@ class UnknownPredictors:
         profiles = np.array([stacked_profiles(member) for each in own.envelopes for member, _ in each.members])
         if not joint:  # each series needs only the correlations among its own predictors
             profiles = _triangular(profiles.swapaxes(0, 1)).swapaxes(0, 1)
-        remaining, copies = iter(profiles), np.tile(ids, method.times)
-        future = own.future_with({name: model_paths(each, method, remaining) for name, each in own.requests.items()})
-        future = replace(future, plug_in=True, centres_only=True)
-        return centres_and_spreads(envelope.take(copies, copies), future, spreads=False)[0].reshape(method.times, -1).T
+        remaining = iter(profiles)
+        paths = {name: model_paths(each, method, remaining) for name, each in own.requests.items()}
+
+        def centres_of(paths: Mapping[str, Array]) -> Array:
+            times = next(iter(paths.values())).shape[1]
+            future, copies = replace(own.future_with(paths), plug_in=True, centres_only=True), np.tile(ids, times)
+            return centres_and_spreads(envelope.take(copies, copies), future, spreads=False)[0].reshape(times, -1).T
+
+        few_steps = 2 * len(paths) * own.ahead.counts.max() < method.times
+        if few_steps and envelope.model.is_linear_in(paths) and all(np.isfinite(each).all() for each in paths.values()):
+            return _by_slopes(centres_of, paths, own.ahead.counts, own.given.asked.counts)
+        return centres_of(paths)
 
     def profiles(self, envelope: Envelope, own: Array) -> Array:
         """Each predictor's counts by how far one standard deviation of it moves the forecasts."""
@@ -86,6 +95,26 @@ class UnknownPredictors:
             added += by_window(_curve(ModelRequest(envelope, moved)).median - base.median) * stacked_profiles(predictor)
         both = np.hstack([own * by_window(base.scale), added])
         return np.nan_to_num(both / np.sqrt(row_dots(both, both))[:, None])
+
+
+def _by_slopes(
+    linear: Callable[[Mapping[str, Array]], Array], paths: Mapping[str, Array], counts: Array, asked: Array
+) -> Array:
+    """A `linear` function of the paths, from one call on a path for each predictor and step.
+
+    Each window has `counts` rows of the paths, and `asked` rows of the result.
+    """
+    given, wanted = (np.arange(each.max()) < each[:, None] for each in (counts, asked))
+    values, steps = np.stack(list(paths.values())), given.shape[1]
+    first = values[..., :_FEW_PATHS]
+    base, size = np.median(first, axis=2, keepdims=True), np.ptp(first, axis=2, keepdims=True)
+    size = np.where(size > 0, size, 1)
+    own_probe = 1 + np.arange(len(paths))[:, None] * steps + given.nonzero()[1]
+    probed = linear(dict(zip(paths, base + size * (own_probe[..., None] == np.arange(1 + len(paths) * steps)))))
+    slopes = np.zeros((*wanted.shape, len(paths) * steps))
+    moves = np.zeros((len(counts), len(paths), steps, values.shape[2]))
+    slopes[wanted], moves.swapaxes(0, 1)[:, given] = probed[:, 1:] - probed[:, :1], (values - base) / size
+    return probed[:, :1] + (slopes @ moves.reshape(len(counts), -1, values.shape[2]))[wanted]
 
 
 def _curve(request: ModelRequest) -> Curve:

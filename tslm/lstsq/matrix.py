@@ -41,8 +41,8 @@ class Matrix:
         """Each problem's matrix times its coefficients."""
         if not len(self.own_at):
             return coefficients @ self.shared
-        product = np.einsum("bc,cbt->bt", coefficients[:, self.own_at], self.own)
-        product += coefficients[:, self.shared_at] @ self.shared
+        product = np.einsum("bc,cbt->bt", coefficients.take(self.own_at, axis=1), self.own)
+        product += coefficients.take(self.shared_at, axis=1) @ self.shared
         return product
 
     def times_each(self, vectors: Array) -> Array:

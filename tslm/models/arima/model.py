@@ -1,6 +1,6 @@
 """A fitted regression with ARIMA errors, as the contract asks for it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import NoReturn
 
@@ -50,6 +50,9 @@ class Arima(LinearModel):
 
     def needs(self, unchosen_too: bool = False) -> Mapping[str, set[Route]]:
         return self.regression.needs()
+
+    def is_linear_in(self, columns: Collection[str]) -> bool:
+        return self.regression.is_linear_in(columns)
 
     def error_parameters(self) -> Array | int:
         return self.estimates.orders[:, :4].sum(axis=1)

@@ -1,6 +1,6 @@
 """A fitted regression for counts, as the contract asks for it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -49,6 +49,9 @@ class CountModel(Regression):
 
     def project(self, data: Training, future: Future) -> Iterator[Outlook]:
         return (CountOutlook.of(each, self.equation.alpha) for each in project(self.equation, data, future))
+
+    def is_linear_in(self, columns: Collection[str]) -> bool:
+        return False
 
     def shares(self, data: Training, terms: Sequence[str]) -> Iterator[Share]:
         return (replace(each, link=Chain((Log(),))) for each in super().shares(data, terms))

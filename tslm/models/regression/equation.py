@@ -41,7 +41,7 @@ class Equation:
 
     def predict(self, evaluation: Evaluation, ids: Array, unusable: Array | None) -> Array:
         """The values on some cells: NaN in the `unusable` ones, and for a level that the window never had."""
-        values = evaluation.predict(self.estimates.coefficients[ids])
+        values = evaluation.predict(self.estimates.coefficients.take(ids, axis=0))
         unseen = self.estimates.support.unseen_cells(self.design, evaluation, ids, self.estimates.selected_in(ids))
         if (
             blank := any_of(mask for mask in (unusable, *(mask for _, mask in unseen)) if mask is not None)

@@ -1,6 +1,6 @@
 """A fitted regression, as the contract asks for it."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -40,6 +40,9 @@ class Regression(LinearModel):
 
     def needs(self, unchosen_too: bool = False) -> Mapping[str, set[Route]]:
         return self.equation.design.reads(None if unchosen_too else self.equation.estimates.selected)
+
+    def is_linear_in(self, columns: Collection[str]) -> bool:
+        return self.equation.design.is_linear_in(columns)
 
     def in_sample(self, data: Training) -> Iterator[InSample]:
         return self.equation.row_values(data)
