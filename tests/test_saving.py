@@ -20,7 +20,7 @@ import tslm
 from tests.helpers import ROOT, dated, fit, future, monthly, panel, same
 from tests.stored.cases import CASES, ENV, forecasts
 from tslm import TSLM, TSLMError, limits
-from tslm.models.regression import least_squares
+from tslm.models.regression import recomputed
 from tslm.storage.archive import FORMAT
 from tslm.terms.registry import TERMS
 
@@ -121,14 +121,28 @@ def test_every_kind_of_column_comes_back_for_the_series_that_are_kept(path):
     assert np.float64(7.123456).tobytes() not in path.read_bytes()
 
 
-@pytest.mark.parametrize("spec", [TSLM("y ~ x + trend()", discount=0.9), tslm.stepwise("y ~ x + lag(z, 9)")], ids=str)
+@pytest.mark.parametrize(
+    "spec",
+    [
+        TSLM("y ~ x + trend()", discount=0.9),
+        tslm.stepwise("y ~ x + lag(z, 9)"),
+        tslm.TSGLM("y ~ x + trend()", discount=0.9),
+        tslm.TSGLM("y ~ x + kind"),
+        tslm.ARIMA("y ~ x + z + pdq(1, 0:1, 0) + PDQ(0, 0, 0)"),
+    ],
+    ids=str,
+)
 def test_roots_that_were_not_kept_are_found_from_the_data_of_the_estimation(spec, path, monkeypatch):
-    data = panel(3)
+    data = panel(3).round({"y": 0})
     expected = spec.fit(data[data["t"] < "2015"], "t", "id").refit(data)
-    monkeypatch.setattr(least_squares, "_ROOM", 1)
-    monkeypatch.setattr(least_squares, "_ROOM_A_ROW", 0)
-    loaded = reloaded(spec.fit(data[data["t"] < "2015"], "t", "id").refit(data), path)
-    same(loaded.forecast(future(data)).hilo(), expected.forecast(future(data)).hilo())
+    monkeypatch.setattr(recomputed, "_ROOM", 1)
+    monkeypatch.setattr(recomputed, "_ROOM_A_ROW", 0)
+    forgotten, ahead = spec.fit(data[data["t"] < "2015"], "t", "id").refit(data), future(data)
+    for found in (forgotten, reloaded(forgotten, path)):
+        same(found.forecast(ahead).hilo(), expected.forecast(ahead).hilo())
+        same(found.tidy(), expected.tidy())
+    same(reloaded(forgotten.filter(id="s01"), path).tidy(), expected.filter(id="s01").tidy())
+    assert b'"common"' not in path.read_bytes()
 
 
 def test_functions_and_terms_must_be_given_again(path, monkeypatch):

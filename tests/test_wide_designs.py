@@ -9,7 +9,7 @@ from tests.test_solver import in_order
 from tslm import TSLM, cross_validate, model
 from tslm.lstsq.alike import AlikeSolver
 from tslm.lstsq.matrix import Matrix
-from tslm.models.regression import growing, least_squares
+from tslm.models.regression import growing, recomputed
 
 pytestmark = pytest.mark.filterwarnings("ignore::tslm.TSLMWarning")
 
@@ -97,10 +97,10 @@ def test_a_wide_model_is_the_same_among_others_as_alone(spec):
 def test_roots_without_room_are_found_again(spec, monkeypatch):
     data = hours(5)
     kept = model(data, spec, index="t", key="id")
-    monkeypatch.setattr(least_squares, "_ROOM", 1)
-    monkeypatch.setattr(least_squares, "_ROOM_A_ROW", 0)
+    monkeypatch.setattr(recomputed, "_ROOM", 1)
+    monkeypatch.setattr(recomputed, "_ROOM_A_ROW", 0)
     forgotten = model(data, spec, index="t", key="id")
-    assert isinstance(forgotten._envelopes[0].model.equation.estimates.roots, least_squares.Recomputed)
+    assert isinstance(forgotten._envelopes[0].model.equation.estimates.roots, recomputed.Recomputed)
     same_tables(tables(forgotten, data), tables(kept, data))
     same_tables(*(tables(each.filter(id=3), data[data["id"] == 3]) for each in (forgotten, kept)))
 

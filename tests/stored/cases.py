@@ -6,6 +6,7 @@ A file is never written again: it stands for what users have kept.
 import datetime
 import warnings
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -13,6 +14,7 @@ import pandas as pd
 import tslm
 from tests.helpers import dated, future, monthly, panel
 from tslm import ARIMA, ETS, TSGLM, TSLM, model
+from tslm.models.regression import recomputed
 from tslm.storage.archive import FORMAT
 
 ENV = {"halved": lambda x: x / 2, "root": tslm.new_transformation(np.sqrt, np.square)}
@@ -59,6 +61,16 @@ def chosen_and_updated():
     return fit.filter(id=["s00", "s02", "s03"]).update(kept[kept["t"] >= "2015-01"]), future(kept, 3)
 
 
+def roots_found_again():
+    specs = {
+        "discounted": TSLM("y ~ x + trend()", discount=0.9),
+        "counts": TSGLM("y ~ x + trend()"),
+        "arima": ARIMA("y ~ x + pdq(1, 1, 0) + PDQ(0, 0, 0)"),
+    }
+    with mock.patch.multiple(recomputed, _ROOM=1, _ROOM_A_ROW=0):
+        return _months(**specs)
+
+
 def _on(times, formula="y ~ trend()", **options):
     return lambda: (TSLM(formula).fit(dated(times), "t", **options), None)
 
@@ -83,7 +95,7 @@ CALENDARS = {
     "half_months": _on(pd.date_range("2020-01-01", periods=30, freq="SMS"), freq="SMS"),
     "business_hours": _on(pd.date_range("2021-01-04 09:00", periods=50, freq="bh"), freq="bh"),
 }
-CASES = {each.__name__: each for each in (regressions, families, chosen_and_updated)} | CALENDARS
+CASES = {each.__name__: each for each in (regressions, families, chosen_and_updated, roots_found_again)} | CALENDARS
 
 
 def forecasts(fit, ahead):

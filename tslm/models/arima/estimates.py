@@ -6,11 +6,14 @@ import numpy as np
 
 from tslm import limits
 from tslm.arrays import Array
+from tslm.lstsq.roots import Roots
 from tslm.models.arima.likelihood import less_regression
 from tslm.models.arima.polynomials import Arma
 from tslm.models.arima.series import Differenced, Series
 from tslm.models.arima.whitening import Whitener
 from tslm.models.criteria import penalty
+from tslm.models.regression.estimates import RootSource
+from tslm.models.regression.stored import store_roots
 from tslm.storage.archive import Record, checked, positions
 
 
@@ -24,21 +27,22 @@ class ArimaEstimates:
     angles: Array
     beta: Array  # for the design's columns, whose intercept is the differenced series' constant; 0 if left out
     kept: Array
-    roots: Array  # root @ root.T * sigma2 is the covariance of beta, if the ARMA coefficients were known
     counts: Array  # of observations, after differencing
     rss: Array
     log_lik: Array
+    roots: RootSource  # of the covariance of beta over sigma2, if the ARMA coefficients were known
 
     @classmethod
     def blank(cls, sizes: tuple[int, ...], period: int, count: int, width: int) -> "ArimaEstimates":
         orders, (d, seasonal_d) = np.zeros((count, 5), int), np.zeros((2, count), int)
         angles, beta, kept = np.zeros((count, sum(sizes))), np.zeros((count, width)), np.zeros((count, width), bool)
         counts, rss, log_lik = np.full((3, count), np.nan)
-        roots = np.zeros((count, width, width))
-        return cls(sizes, period, orders, d, seasonal_d, angles, beta, kept, roots, counts, rss, log_lik)
+        roots = Roots.joined([], count, width)
+        return cls(sizes, period, orders, d, seasonal_d, angles, beta, kept, counts, rss, log_lik, roots)
 
     @classmethod
     def read(cls, stored: Record, count: int, width: int) -> "ArimaEstimates":
+        """Without its roots."""
         sizes = tuple(map(int, stored["largest_orders"]))
         return cls(
             sizes,
@@ -49,8 +53,10 @@ class ArimaEstimates:
             checked(stored["atanh_partials"], "f", count, sum(sizes)),
             checked(stored["coefficients"], "f", count, width),
             checked(stored["estimable"], "b", count, width),
-            checked(stored["coefficient_roots"], "f", count, width, width),
-            *(checked(stored[name], "f", count) for name in ("observations", "residual_squares", "log_lik")),
+            checked(stored["observations"], "f", count),
+            checked(stored["residual_squares"], "f", count),
+            checked(stored["log_lik"], "f", count),
+            Roots.joined([], count, width),
         )
 
     def stored(self) -> Record:
@@ -63,17 +69,18 @@ class ArimaEstimates:
             "atanh_partials": self.angles,
             "coefficients": self.beta,
             "estimable": self.kept,
-            "coefficient_roots": self.roots,
+            "coefficient_roots": store_roots(self.roots),
             "observations": self.counts,
             "residual_squares": self.rss,
             "log_lik": self.log_lik,
         }
 
     def take(self, windows: Array) -> "ArimaEstimates":
-        taken = replace(self, **{each.name: getattr(self, each.name)[windows] for each in fields(self)[2:]})
-        for each in fields(self)[2:]:
-            getattr(taken, each.name)[windows < 0] = 0
-        return taken
+        arrays = {each.name: getattr(self, each.name)[windows] for each in fields(self)[2:-1]}
+        for values in arrays.values():
+            values[windows < 0] = 0
+        (roots := self.roots.take(windows)).blank(windows < 0)
+        return replace(self, roots=roots, **arrays)
 
     @property
     def coefficients(self) -> Array:

@@ -1,15 +1,17 @@
 """Choose and fit each window's model, a batch at a time."""
 
 import itertools
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from tslm.arrays import Array, row_dots
 from tslm.contract.status import Failure
 from tslm.contract.training import Training
+from tslm.design.design import Design
 from tslm.lstsq.matrix import Matrix
 from tslm.lstsq.reduce import reduce
+from tslm.lstsq.roots import Roots
 from tslm.lstsq.solve import Solution, Triangles, solve
 from tslm.models.arima.choosing import Candidates, Choice, choose
 from tslm.models.arima.estimates import ArimaEstimates, describe
@@ -19,6 +21,7 @@ from tslm.models.arima.polynomials import Arma
 from tslm.models.arima.series import Differenced, Series
 from tslm.models.arima.whitening import Whitener
 from tslm.models.regression.equation import Equation
+from tslm.models.regression.recomputed import Recomputed, RootFinder, room_for_roots
 from tslm.unit_roots import bridged, differences_needed, rounding_noise
 
 WORKING_COLUMNS = 16  # that a batch holds beside the design's
@@ -51,6 +54,20 @@ def fit_arima(
     design = plain.design
     estimates = ArimaEstimates.blank(orders.sizes, orders.period, len(data), design.width)
     pending: list[_Pending] = []
+    roots: list[tuple[Array, Roots]] = []
+    has_room = len(data) * design.width**2 <= room_for_roots(data)
+
+    def finish() -> None:
+        in_order = choose([batch.candidates for batch in pending])
+        for batch in pending:
+            choices = list(itertools.islice(in_order, len(batch.ids)))
+            root = _estimate(batch, choices, estimates, data, design.intercept)
+            if has_room:
+                roots.append((batch.ids, root))
+            if settings.trace:
+                _print_trace(batch.ids, choices, estimates, data, settings.ic)
+        pending.clear()
+
     for batch in data.spans(design.width + WORKING_COLUMNS):
         series = Series.read(design, data, data.history(design.memory), batch)
         ids = series.ids
@@ -67,10 +84,30 @@ def fit_arima(
         if (ok := data.status.ok[ids]).any():
             pending.append(_pending(estimates, series.take(ok), design.intercept, allowed[ok], orders, settings))
         if sum(each.differenced.columns.size for each in pending) >= _NUMBERS_PENDING:
-            _finish(pending, estimates, data, design.intercept, settings)
-            pending = []
-    _finish(pending, estimates, data, design.intercept, settings)
-    return estimates
+            finish()
+    finish()
+    finder = ArimaFinder(design, estimates)
+    return replace(
+        estimates, roots=Roots.joined(roots, len(data), design.width) if has_room else Recomputed.by(finder, data)
+    )
+
+
+@dataclass(frozen=True)
+class ArimaFinder(RootFinder):
+    design: Design
+    estimates: ArimaEstimates
+
+    def take(self, windows: Array) -> "ArimaFinder":
+        return ArimaFinder(self.design.take(windows), self.estimates.take(windows))
+
+    def roots(self, data: Training, spreads: bool) -> Roots:
+        design, estimates, parts = self.design, self.estimates, []
+        for batch in data.spans(design.width + WORKING_COLUMNS):
+            ids, series = batch.ids, Series.read(design, data, data.history(design.memory), batch)
+            differenced = estimates.differenced(series, design.intercept)
+            solution, _ = regress(estimates.whitener(ids, differenced), differenced, estimates.kept[ids])
+            parts.append((ids, Roots.plain(solution.root, len(ids))))
+        return Roots.joined(parts, len(data), design.width)
 
 
 def fail_too_short(data: Training, series: Series, estimates: ArimaEstimates) -> None:
@@ -100,20 +137,10 @@ def _pending(
     return _Pending(series.ids, differenced, kept, candidates)
 
 
-def _finish(
-    pending: list[_Pending], estimates: ArimaEstimates, data: Training, intercept: bool, settings: Settings
-) -> None:
-    in_order = choose([batch.candidates for batch in pending])
-    for batch in pending:
-        choices = list(itertools.islice(in_order, len(batch.ids)))
-        _estimate(batch, choices, estimates, data, intercept)
-        if settings.trace:
-            _print_trace(batch.ids, choices, estimates, data, settings.ic)
-
-
 def _estimate(
     batch: _Pending, choices: list[Choice], estimates: ArimaEstimates, data: Training, intercept: bool
-) -> None:
+) -> Roots:
+    """Fills in the batch's estimates, and returns their roots."""
     ids, differenced, kept = batch.ids, batch.differenced, batch.kept
     chosen = estimates.orders[ids] = np.array([choice.orders for choice in choices])
     estimates.angles[ids] = [choice.angles for choice in choices]
@@ -121,10 +148,11 @@ def _estimate(
         kept[:, 0] = chosen[:, 4]
     solution, log_determinant = regress(estimates.whitener(ids, differenced), differenced, kept)
     counts = estimates.counts[ids] = differenced.counts
-    estimates.beta[ids], estimates.kept[ids], estimates.roots[ids] = solution.coefficients, solution.kept, solution.root
+    estimates.beta[ids], estimates.kept[ids] = solution.coefficients, solution.kept
     estimates.rss[ids], estimates.log_lik[ids] = solution.rss, log_likelihood(solution.rss, log_determinant, counts)
     too_few = (counts <= estimates.coefficients[ids]) & chosen[:, :4].any(axis=1)
     data.status.fail(ids[too_few], Failure.TOO_FEW_ROWS, "The series has too few rows for these orders. Lower them.")
+    return Roots.plain(solution.root, len(ids))
 
 
 def _prepared(

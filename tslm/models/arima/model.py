@@ -46,7 +46,7 @@ class Arima(LinearModel):
         return Arima(self.regression.take(windows), self.estimates.take(windows))
 
     def compacted(self) -> "Arima":
-        return replace(self, regression=self.regression.compacted())
+        return Arima(self.regression.compacted(), replace(self.estimates, roots=self.estimates.roots.compacted()))
 
     def needs(self, unchosen_too: bool = False) -> Mapping[str, set[Route]]:
         return self.regression.needs()

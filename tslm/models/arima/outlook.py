@@ -162,7 +162,8 @@ def _outlook(
     centre[np.isnan(plain.centre) | (starts[:, None] + np.arange(length) < 0)] = np.nan
     loadings = [np.zeros((*batch.shape, 0))]
     if not plug_in:
-        loadings.append(unpredicted(whitener.whiten(data.columns[:-1])).transpose(1, 2, 0) @ estimates.roots[ids])
+        root = estimates.roots.of(ids).square()
+        loadings.append(unpredicted(whitener.whiten(data.columns[:-1])).transpose(1, 2, 0) @ root)
     if data.gaps is not None:
         whitened, root = _recent_gaps(whitener, data)
         loadings.append(unpredicted(whitened).transpose(1, 2, 0) @ root)

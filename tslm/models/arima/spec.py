@@ -1,6 +1,7 @@
 """`ARIMA`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from tslm.contract.model import Model
@@ -10,12 +11,13 @@ from tslm.design.binder import Binder
 from tslm.errors import TSLMError
 from tslm.formula.nodes import Formula
 from tslm.models.arima.estimates import ArimaEstimates
-from tslm.models.arima.fitting import Settings, fit_arima
+from tslm.models.arima.fitting import ArimaFinder, Settings, fit_arima
 from tslm.models.arima.model import Arima
 from tslm.models.arima.orders import DEFAULT_CONSTRAINT, Specials
 from tslm.models.criteria import read_ic
 from tslm.models.regression.model import Regression
 from tslm.models.regression.spec import RegressionSpec
+from tslm.models.regression.stored import read_roots
 from tslm.storage.archive import Record
 from tslm.terms.cells import RESPONSE
 
@@ -75,7 +77,10 @@ class ARIMA(RegressionSpec):
 
     def restore(self, stored: Record, data: Training, context: Restoring) -> Model:
         plain = self.stored_equation(stored, data, context)
-        return Arima(Regression(plain), ArimaEstimates.read(stored["errors"], len(data), plain.design.width))
+        design, errors = plain.design, stored["errors"]
+        estimates = ArimaEstimates.read(errors, len(data), design.width)
+        roots = read_roots(errors["coefficient_roots"], ArimaFinder(design, estimates), data, design.width, context)
+        return Arima(Regression(plain), replace(estimates, roots=roots))
 
     def regression(self, data: Training) -> Formula:
         return self._specials.regression

@@ -52,5 +52,5 @@ def spreads(estimates: ArimaEstimates, ids: Array, data: Differenced) -> Array:
     sizes, axes = np.linalg.eigh(np.nan_to_num(information, posinf=0, neginf=0))
     flat = np.abs(sizes) <= 1e-15 * np.abs(sizes).max(axis=1, keepdims=True)
     passed_on = jacobian @ (axes * np.where(flat, 0, np.abs(sizes) ** -0.5)[:, None])
-    given = estimates.roots[ids] * np.sqrt(estimates.rss / estimates.counts)[ids, None, None]
+    given = estimates.roots.of(ids).square() * np.sqrt(estimates.rss / estimates.counts)[ids, None, None]
     return np.concatenate([passed_on, np.pad(given, ((0, 0), (sum(estimates.sizes), 0), (0, 0)))], axis=2)

@@ -6,6 +6,7 @@ import numpy as np
 
 from tslm.arrays import Array, rows_of, spread_to
 from tslm.contract.training import Training
+from tslm.design.design import Design
 from tslm.lstsq.matrix import Matrix
 from tslm.lstsq.reduce import reduce
 from tslm.lstsq.roots import Roots
@@ -13,7 +14,9 @@ from tslm.lstsq.solve import solve
 from tslm.models.counts.dispersion import Tallies, improved
 from tslm.models.counts.equation import CountEquation
 from tslm.models.regression.equation import Equation
-from tslm.models.regression.sample import Sample
+from tslm.models.regression.estimates import RootSource
+from tslm.models.regression.recomputed import Recomputed, RootFinder, room_for_roots
+from tslm.models.regression.sample import Sample, sample_of
 
 _TOLERANCE, _MOST_STEPS, _LONGEST_STEP = 1e-6, 50, 2.0  # in the log of a mean
 _SINKING_BY = 12  # the step at which a mean that is still falling is on its way to 0
@@ -46,6 +49,16 @@ class _Problems:
     def solved(self, target: Array, weights: Array) -> Array:
         return solve(reduce(self.matrix, target, self.weights * weights), self.allowed).coefficients
 
+    def roots(self, coefficients: Array, alpha: Array, discounted: bool) -> tuple[Array, Roots, Roots]:
+        """The columns that are kept, and roots of the inverse information and of the covariance."""
+        mean = np.exp(self.logs(coefficients))
+        information = self.weights * mean / (1 + alpha[:, None] * mean)
+        solution = solve(reduce(self.matrix, self.y, information), self.allowed)
+        root = spread = solution.root
+        if discounted:  # old rows count less but are no noisier, which makes the covariance a sandwich
+            spread = root @ (reduce(self.matrix, self.y, information * self.weights).r @ root).swapaxes(1, 2)
+        return solution.kept, Roots.plain(root, len(alpha)), Roots.plain(spread, len(alpha))
+
 
 def check_counts(data: Training) -> None:
     reason = (
@@ -62,28 +75,50 @@ def fit_counts(plain: Equation, data: Training, dispersed: bool) -> CountEquatio
     old, count, width = plain.estimates, len(data), plain.design.width
     coefficients, alpha = np.full((count, width), np.nan), np.zeros(count)
     kept, roots, spreads = np.zeros((count, width), bool), [], []
+    has_room = count * width**2 * (2 if plain.discount else 1) <= room_for_roots(data)
     for batch in data.batches(max(width, _CACHED_COLUMNS)):
-        ids, sample = batch.ids, plain.sample(data, batch)
-        problems = _Problems.of(sample, old.kept[ids])
+        ids, problems = batch.ids, _Problems.of(plain.sample(data, batch), old.kept[batch.ids])
         coefficients[ids], alpha[ids] = _maximise(problems, dispersed)
-        mean = np.exp(problems.logs(coefficients[ids]))
-        information = problems.weights * mean / (1 + alpha[ids, None] * mean)
-        solution = solve(reduce(problems.matrix, problems.y, information), problems.allowed)
-        kept[ids] = solution.kept
-        roots.append((ids, Roots.plain(solution.root, len(ids))))
-        if plain.discount:  # old rows count less but are no noisier, which makes the covariance a sandwich
-            middle = reduce(problems.matrix, problems.y, information * problems.weights).r @ solution.root
-            spreads.append((ids, Roots.plain(solution.root @ middle.swapaxes(1, 2), len(ids))))
-    statistics = replace(old.statistics, sigma2=np.where(old.statistics.df > 0, 1.0, np.nan))
+        kept[ids], root, spread = problems.roots(coefficients[ids], alpha[ids], has_room and bool(plain.discount))
+        if has_room:
+            roots.append((ids, root))
+            spreads.append((ids, spread))
+    finder = CountFinder(plain.design, plain.discount, coefficients, kept, alpha)
+
+    def source(parts: list[tuple[Array, Roots]], spreads: bool) -> RootSource:
+        return Roots.joined(parts, count, width) if has_room else Recomputed.by(finder, data, spreads)
+
     estimates = replace(
         old,
         coefficients=coefficients,
-        statistics=statistics,
+        statistics=replace(old.statistics, sigma2=np.where(old.statistics.df > 0, 1.0, np.nan)),
         kept=kept,
-        roots=Roots.joined(roots, count, width),
-        own_spreads=Roots.joined(spreads, count, width) if plain.discount else None,
+        roots=source(roots, False),
+        own_spreads=source(spreads, True) if plain.discount else None,
     )
     return CountEquation(plain.design, estimates, plain.discount, alpha=alpha)
+
+
+@dataclass(frozen=True)
+class CountFinder(RootFinder):
+    design: Design
+    discount: float | None
+    coefficients: Array
+    kept: Array
+    alpha: Array
+
+    def take(self, windows: Array) -> "CountFinder":
+        arrays = (each[windows] for each in (self.coefficients, self.kept, self.alpha))
+        return CountFinder(self.design.take(windows), self.discount, *arrays)
+
+    def roots(self, data: Training, spreads: bool) -> Roots:
+        parts = []
+        for batch in data.batches(self.design.width):
+            ids, sample = batch.ids, sample_of(self.design, data, batch, None)
+            sample = sample.discounted(self.discount, sample.latest_used()) if self.discount else sample
+            problems = _Problems.of(sample, self.kept[ids])
+            parts.append((ids, problems.roots(self.coefficients[ids], self.alpha[ids], spreads)[2]))
+        return Roots.joined(parts, len(data), self.design.width)
 
 
 def _maximise(problems: _Problems, dispersed: bool) -> tuple[Array, Array]:

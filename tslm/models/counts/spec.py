@@ -1,6 +1,7 @@
 """`TSGLM`."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 from tslm.arguments import one_of
@@ -10,8 +11,9 @@ from tslm.contract.training import Training
 from tslm.formula.algebra import expand
 from tslm.formula.deparse import format_number
 from tslm.models.counts.equation import CountEquation
-from tslm.models.counts.fitting import check_counts, fit_counts
+from tslm.models.counts.fitting import CountFinder, check_counts, fit_counts
 from tslm.models.counts.model import CountModel
+from tslm.models.regression.recomputed import Recomputed
 from tslm.models.regression.spec import RegressionSpec, read_discount
 from tslm.storage.archive import Record, checked
 from tslm.terms.cells import RESPONSE
@@ -54,7 +56,12 @@ class TSGLM(RegressionSpec):
 
     def restore(self, stored: Record, data: Training, context: Restoring) -> Model:
         plain, alpha = self.stored_equation(stored, data, context), checked(stored["dispersion"], "f", len(data))
-        equation = CountEquation(plain.design, plain.estimates, plain.discount, alpha=alpha)
+        estimates = plain.estimates
+        if isinstance(roots := estimates.roots, Recomputed):
+            finder = CountFinder(plain.design, self.discount, estimates.coefficients, estimates.kept, alpha)
+            spreads = Recomputed.by(finder, roots.data, spreads=True) if self.discount else None
+            estimates = replace(estimates, roots=Recomputed.by(finder, roots.data), own_spreads=spreads)
+        equation = CountEquation(plain.design, estimates, plain.discount, alpha=alpha)
         return CountModel(equation=equation, dispersed=self.family == "negbin")
 
     def with_correlated_errors(self, response: str) -> None:

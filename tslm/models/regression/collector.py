@@ -1,8 +1,5 @@
 """Gather the solutions of many batches into one set of estimates."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from tslm.arrays import Array
@@ -12,7 +9,8 @@ from tslm.design.design import Design
 from tslm.lstsq.alike import Solved
 from tslm.lstsq.roots import Roots
 from tslm.models.regression.discounting import Precision
-from tslm.models.regression.estimates import Estimates, Statistics
+from tslm.models.regression.estimates import Estimates, RootSource, Statistics
+from tslm.models.regression.recomputed import Recomputed, RootFinder
 from tslm.models.regression.support import Support
 from tslm.models.regression.tally import Tally
 
@@ -71,18 +69,16 @@ class Collector:
             self.roots.clear()
             self.spreads.clear()
 
-    def estimates(self, forgotten: Callable[[], tuple[Any, Any]]) -> Estimates:
-        """`forgotten` gives what stands for the roots and the spreads if there was no room for them."""
+    def estimates(self, finder: RootFinder, discount: float | None) -> Estimates:
+        """The `finder` stands in for the roots if there was no room for them."""
         shape = self.coefficients.shape
         if self.design.intercept:
             self.coefficients[:, 0] += self.levels
-        if self.room < 0:
-            roots, spreads = forgotten()
-        else:
-            roots, spreads = (
-                Roots.joined(self.roots, *shape),
-                Roots.joined(self.spreads, *shape) if self.spreads else None,
-            )
+
+        def source(parts: list[tuple[Array, Roots]], spreads: bool) -> RootSource:
+            return Recomputed.by(finder, self.data, spreads) if self.room < 0 else Roots.joined(parts, *shape)
+
+        roots, spreads = source(self.roots, False), source(self.spreads, True) if discount else None
         estimates = Estimates(
             self.coefficients, self.statistics, self.kept, roots, spreads, self.support, self.selected, self._trace()
         )

@@ -20,15 +20,13 @@ from tslm.models.regression.collector import Collector
 from tslm.models.regression.discounting import solve_discounted
 from tslm.models.regression.estimates import Estimates
 from tslm.models.regression.growing import fit_growing
+from tslm.models.regression.recomputed import RootFinder, room_for_roots
 from tslm.models.regression.sample import Sample, batches_of, fail_impossible, no_rows_reasons, sample_of
 from tslm.models.regression.support import Sightings
 from tslm.models.regression.tally import Tally
 
 # From a batch's triangles, samples and counts of rows: each window's mask of terms, and its (term, score) steps.
 Chooser = Callable[[Design, Triangles, Iterable[Sample], Array], tuple[Array, Array]]
-
-
-_ROOM, _ROOM_A_ROW = 2**25, 2  # the numbers that roots may take: so many, or so many for each row of data
 
 
 def least_squares(
@@ -40,7 +38,7 @@ def least_squares(
     room: float | None = None,
 ) -> Estimates:
     """Each window has the `selected` terms, or those that it is to `choose`, or else all of them."""
-    room = room or max(_ROOM, _ROOM_A_ROW * int(data.windows.panel.counts.sum()))
+    room = room or room_for_roots(data)
     collector = Collector(
         design, data, selected if choose is None else np.ones((len(data), len(design.terms)), bool), room
     )
@@ -57,59 +55,28 @@ def least_squares(
             _fit_triangles(samples, collector, discount, choose)
         if not collector.kept[batch.ids].all():
             collector.support.record(Sightings().after(design, samples), batch.ids, len(data))
-    return collector.estimates(lambda: Recomputed.both(design, data, discount, collector.selected, choose is not None))
+    return collector.estimates(LeastSquaresFinder(design, discount, collector.selected, choose is not None), discount)
 
 
 @dataclass(frozen=True)
-class Recomputed:
-    """Roots that would take too much memory. Each batch's are found again from the data when they are wanted."""
-
+class LeastSquaresFinder(RootFinder):
     design: Design
-    data: Training
     discount: float | None
     selected: Array | None
-    searched: bool  # whether the rows are those that all the candidate terms have
-    spreads: bool
-    windows: Array  # in the data, or -1
+    searched: bool
 
-    @classmethod
-    def both(
-        cls, design: Design, data: Training, discount: float | None, selected: Array | None, searched: bool
-    ) -> tuple["Recomputed", "Recomputed | None"]:
-        """The roots, and under a discount the spreads."""
-        roots = cls(design, data, discount, selected, searched, False, np.arange(len(data)))
-        return roots, replace(roots, spreads=True, windows=roots.windows.copy()) if discount else None
+    def take(self, windows: Array) -> "LeastSquaresFinder":
+        selected = None if self.selected is None else self.selected[windows]
+        return replace(self, design=self.design.take(windows), selected=selected)
 
-    def take(self, windows: Array) -> "Recomputed":
-        return replace(self, windows=self.windows[windows])
-
-    def blank(self, windows: Array) -> None:
-        self.windows[windows] = -1
-
-    def of(self, windows: Array) -> Roots:
-        own = self._only(self.windows[windows])
-        chosen, steps = own.selected, np.zeros((len(windows), 0, 2))
-
+    def roots(self, data: Training, spreads: bool) -> Roots:
         def as_before(design: Design, triangles: Triangles, samples: Any, size: Array) -> tuple[Array, Array]:
-            assert chosen is not None
-            return chosen[samples.ids], steps[samples.ids]
+            assert self.selected is not None
+            return self.selected[samples.ids], np.zeros((len(samples.ids), 0, 2))
 
-        selected, choose = (None, as_before) if self.searched else (chosen, None)
-        found = least_squares(own.design, own.data, self.discount, selected, choose, np.inf)
-        return (found.spreads if self.spreads else found.roots).of(np.arange(len(windows)))
-
-    def compacted(self) -> "Recomputed":
-        own = self._only(self.windows)
-        return replace(own, data=replace(own.data, windows=own.data.windows.alone()))
-
-    def _only(self, windows: Array) -> "Recomputed":
-        return replace(
-            self,
-            design=self.design.take(windows),
-            data=self.data.take(windows),
-            selected=None if self.selected is None else self.selected[windows],
-            windows=np.where(windows < 0, -1, np.arange(len(windows))),
-        )
+        selected, choose = (None, as_before) if self.searched else (self.selected, None)
+        found = least_squares(self.design, data, self.discount, selected, choose, np.inf)
+        return (found.spreads if spreads else found.roots).of(np.arange(len(data)))
 
 
 class _Samples:

@@ -14,7 +14,8 @@ from tslm.errors import TSLMError
 from tslm.lstsq.roots import Extras, Roots
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.estimates import Estimates, RootSource, Statistics
-from tslm.models.regression.least_squares import Recomputed
+from tslm.models.regression.least_squares import LeastSquaresFinder
+from tslm.models.regression.recomputed import Recomputed, RootFinder
 from tslm.models.regression.support import Support
 from tslm.storage.archive import Record, checked, positions
 from tslm.storage.panels import read_levels
@@ -46,8 +47,8 @@ def store_equation(equation: Equation, data: Training) -> Record:
         "coefficients": estimates.coefficients,
         "estimable": estimates.kept,
         "statistics": {name: getattr(estimates.statistics, own) for name, own in _STATISTICS.items()},
-        "inverse_gram": _store_roots(estimates.roots),
-        "discounted_covariance": estimates.own_spreads and _store_roots(estimates.own_spreads),
+        "inverse_gram": store_roots(estimates.roots),
+        "discounted_covariance": estimates.own_spreads and store_roots(estimates.own_spreads),
         "unseen_levels": [{"term": design.terms[at].label, "values": values} for at, values in unseen],
         "never_varied": [{"predictor": design.variables[at].label, "values": values} for at, values in constant],
         "chosen_terms": estimates.selected,
@@ -70,10 +71,8 @@ def read_equation(
     selected = None if selected is None else checked(selected, "b", count, len(terms))
 
     def roots(part: Record, spreads: bool) -> RootSource:
-        if "common" in part:
-            return _read_roots(part, count, design.width)
-        rows, windows = replace(data, windows=context.estimated_on), np.where(data.status.ok, np.arange(count), -1)
-        return Recomputed(design, rows, discount, selected, part["rows_of_all_candidates"], spreads, windows)
+        finder = LeastSquaresFinder(design, discount, selected, part.get("rows_of_all_candidates", False))
+        return read_roots(part, finder, data, design.width, context, spreads)
 
     estimates = Estimates(
         checked(stored["coefficients"], "f", count, design.width),
@@ -108,9 +107,9 @@ def _design(stored: Record, bind: Callable[[Training, Memory], Design], data: Tr
     return replace(design, levels=as_factors(levels))
 
 
-def _store_roots(roots: RootSource) -> Record:
+def store_roots(roots: RootSource) -> Record:
     if isinstance(roots, Recomputed):
-        return {"rows_of_all_candidates": roots.searched}
+        return {"rows_of_all_candidates": roots.finder.searched}
     assert isinstance(roots, Roots)
     extras = roots.extras and {
         "vectors": roots.extras.vectors,
@@ -120,7 +119,13 @@ def _store_roots(roots: RootSource) -> Record:
     return {"common": roots.common[1:], "which": roots.which - 1, "extras": extras}
 
 
-def _read_roots(stored: Record, count: int, width: int) -> Roots:
+def read_roots(
+    stored: Record, finder: RootFinder, data: Training, width: int, context: Restoring, spreads: bool = False
+) -> RootSource:
+    """The `finder` stands in for roots that were not kept."""
+    if "common" not in stored:
+        return Recomputed.by(finder, replace(data, windows=context.estimated_on), spreads)
+    count = len(data)
     common, extras = checked(stored["common"], "f", None, width, width), stored["extras"]
     if extras is not None:
         vectors = checked(extras["vectors"], "f", None, width)
