@@ -7,7 +7,7 @@ import pandas as pd
 
 import tslm
 from benchmarks.automatic import statsforecast_time
-from benchmarks.holdouts import holdouts
+from benchmarks.holdouts import Holdout, competition, holdouts
 from benchmarks.jobs import many_series
 from benchmarks.timing import against, best_time, header, row, seconds
 
@@ -37,16 +37,21 @@ def accuracy() -> None:
 def calibration() -> None:
     """Coverage, and in brackets MSIS. The backtest has four origins, a quarter apart, within the training data."""
     header("Set", "TSLM", "calibrated", "AUTO", "calibrated")
-    table = []
-    for holdout in holdouts():
-        job, scores = holdout.job, []
-        for spec in (_PLAIN, _MODELS["AUTO"]):
-            forecast = holdout.forecast(spec)
-            backtest = tslm.cross_validate(job.data, spec, origins=4, step="1 quarter", h=job.h, key="id")
-            scores += [holdout.scores(forecast), holdout.scores(forecast.calibrate(backtest))]
-        row(holdout.name, *(f"{each['coverage_95']:.1f}% ({each['MSIS']:.1f})" for each in scores))
-        table.append([each["MSIS"] for each in scores])
+    table = [_calibrated(holdout) for holdout in holdouts()]
     row("Mean MSIS", *(f"{each:.2f}" for each in np.mean(table, axis=0)))
+    for frequency in ("monthly", "quarterly"):  # which had no part in choosing calibration's constants
+        _calibrated(competition("M1", frequency))
+
+
+def _calibrated(holdout: Holdout) -> list[float]:
+    """Prints the set's row, and returns its MSIS."""
+    job, scores = holdout.job, []
+    for spec in (_PLAIN, _MODELS["AUTO"]):
+        forecast = holdout.forecast(spec)
+        backtest = tslm.cross_validate(job.data, spec, origins=4, step="1 quarter", h=job.h, key="id")
+        scores += [holdout.scores(forecast), holdout.scores(forecast.calibrate(backtest))]
+    row(holdout.name, *(f"{each['coverage_95']:.1f}% ({each['MSIS']:.1f})" for each in scores))
+    return [each["MSIS"] for each in scores]
 
 
 def sums() -> None:
