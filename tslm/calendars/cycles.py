@@ -59,9 +59,7 @@ def cycle_of(calendar: Calendar, period: str) -> Cycle:
     length = calendar.steps_in(period)
     if calendar.tick in ("month", "year") or length < 2:
         return counted_cycle(length)
-    parts = parse_duration(period)
-    days = sum((count * DAYS[unit] for count, unit in parts), Fraction())
-    by_months = all(unit in MONTHS_IN for _, unit in parts) and days % DAYS["month"] == 0
+    days, by_months, names_days = _read_period(period)
     if days >= 1:
         calendar.require_clock()
     if by_months and days % YEAR and (calendar.is_even or length.denominator > 1):
@@ -77,11 +75,19 @@ def cycle_of(calendar: Calendar, period: str) -> Cycle:
             )
     if calendar.is_even:
         return _on_the_clock(calendar, length, days) if calendar.crosses_clock_changes else counted_cycle(length)
-    if (calendar.step_days or 0) >= 7 or (days > 1 and any(unit == "day" for _, unit in parts)):
+    if (calendar.step_days or 0) >= 7 or (days > 1 and names_days):
         return counted_cycle(length)
     if days <= 7 * _SAMPLED_WEEKS and (days % 7 == 0 or (1 / days).denominator == 1):
         return _among_open_times(calendar, days)
     return counted_cycle(length) if isinstance(calendar.schedule, Weekly) else _on_the_clock(calendar, length, days)
+
+
+@functools.lru_cache(maxsize=64)
+def _read_period(period: str) -> tuple[Fraction, bool, bool]:
+    """Its days, whether it is a whole number of months, and whether it is written with days."""
+    parts = parse_duration(period)
+    days, units = sum((count * DAYS[unit] for count, unit in parts), Fraction()), {unit for _, unit in parts}
+    return days, units <= {*MONTHS_IN} and days % DAYS["month"] == 0, "day" in units
 
 
 def _in_months(calendar: Calendar, months: int, steps: Array) -> Array:

@@ -114,7 +114,7 @@ class Panel:
         first, spans = self.first_position[series], self.slot_counts[series] * (series >= 0)
         if consecutive and self.consecutive:
             within, width = steps[:, 0] - self.grid[0] - first, steps.shape[1]
-            if within.min() >= 0 and (within + width <= spans).all():
+            if np.minimum(within, spans - width - within).min() >= 0:
                 return Rows(self.starts[series] + within, width)
         if self._whole_grid:
             positions = steps - self.grid[0]

@@ -142,7 +142,7 @@ def _distribution(
     findings.inspect_shut_days(centre)
     findings.report()
     transform = future.transform_of_rows(envelope.data)
-    if (lacking := int(np.sum(transform.unknown & ~np.isnan(centre)))) and not future.observed:
+    if (lacking := int(np.count_nonzero(transform.unknown & ~np.isnan(centre)))) and not future.observed:
         note(
             f"{envelope.data.response.written} lacks a value in {counted(lacking, 'row')}, so the forecast is NaN.",
             envelope.name,

@@ -16,6 +16,8 @@ from tslm.data.keys import Keys, concat_arrays
 from tslm.data.panel import Panel
 from tslm.errors import DataError
 
+_FEW_ROWS = 64
+
 
 class Owner(Protocol):
     """A model with some windows, each for one of a table's keys."""
@@ -84,7 +86,9 @@ def assemble(keys: Keys, blocks: Sequence[ModelRows], model_column: bool = True)
     panel = blocks[0].owner.panel
     return frame_of(
         keys.take(key_rows.repeat(counts)).columns if keys.columns else {},
-        {MODEL: texts(tuple(block.owner.name for block in blocks)).take(models.repeat(counts))} if model_column else {},
+        {MODEL: _model_names(tuple(block.owner.name for block in blocks), models.repeat(counts))}
+        if model_column
+        else {},
         {} if stamps is None else {panel.time: panel.calendar.type.array(stamps)},
         {name: _column(blocks, name) if rows is None else _column(blocks, name).take(rows) for name in names},
     )
@@ -123,6 +127,12 @@ def _header(names: tuple[str, ...]) -> pd.Index:
     return pd.Index(names)
 
 
+def _model_names(names: tuple[str, ...], positions: Array) -> Any:
+    if len(positions) <= _FEW_ROWS:  # pandas' fixed cost for take() would be a twentieth of a small job
+        return texts(tuple(names[at] for at in positions.tolist())).copy()
+    return texts(names).take(positions)
+
+
 def _as_text(values: Array) -> Any:
     return pd.array(values, dtype=texts(("",)).dtype) if values.dtype == object else values
 
@@ -130,9 +140,9 @@ def _as_text(values: Array) -> Any:
 def _column(blocks: Sequence[ModelRows], name: str) -> Any:
     """One column of all the blocks, missing in those that lack it."""
     like = next(block.columns[name] for block in blocks if name in block.columns)
-    arrays = []
-    for block in blocks:
+
+    def absent(block: ModelRows) -> Any:
         size = len(block.owner) if block.counts is None else int(block.counts.sum())
-        absent = None if name in block.columns else pd.api.extensions.take(like, np.full(size, -1), allow_fill=True)
-        arrays.append(block.columns.get(name, absent))
-    return concat_arrays(arrays)
+        return pd.api.extensions.take(like, np.full(size, -1), allow_fill=True)
+
+    return concat_arrays([block.columns[name] if name in block.columns else absent(block) for block in blocks])
