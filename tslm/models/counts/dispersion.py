@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from tslm.arrays import Array, row_dots
+from tslm.arrays import Array, offsets_of, row_dots, run_sums
 from tslm.data.keys import number_groups
 from tslm.distributions import special
 
@@ -19,29 +19,30 @@ _LARGEST, _LONGEST_STEP = 1e4, 1.5
 class Tallies:
     """Each series' distinct counts with their weights, since the gamma functions depend on nothing else."""
 
-    series: Array
+    sizes: Array  # how many each series has
     values: Array
     weights: Array
-    size: int
 
     @classmethod
     def of(cls, y: Array, weights: Array) -> "Tallies":
-        series, places = ((y > 0) & (weights > 0)).nonzero()
-        codes, distinct = pd.factorize(y[series, places])
+        counted = (y > 0) & (weights > 0)
+        series = np.arange(len(y)).repeat(counted.sum(axis=1))
+        codes, distinct = pd.factorize(y[counted])
         numbers, firsts = number_groups([series, codes], len(codes))
-        return cls(series[firsts], distinct[codes[firsts]], np.bincount(numbers, weights[series, places]), len(y))
+        sizes = np.bincount(series[firsts], minlength=len(y))
+        return cls(sizes, distinct[codes[firsts]], np.bincount(numbers, weights[counted]))
 
     def take(self, chosen: Array) -> "Tallies":
         """`chosen` is a mask of the series."""
-        own = chosen[self.series]
-        return Tallies((chosen.cumsum() - 1)[self.series[own]], self.values[own], self.weights[own], int(chosen.sum()))
+        own = chosen.repeat(self.sizes)
+        return Tallies(self.sizes[chosen], self.values[own], self.weights[own])
 
     def total(self, values: Array) -> Array:
-        return np.bincount(self.series, self.weights * values, self.size)
+        return run_sums(self.weights * values, offsets_of(self.sizes), self.sizes)
 
     def gains(self, function: Callable[[Array], Array], theta: Array) -> Array:
         """The sum of f(y + θ) − f(θ)."""
-        return self.total(function(self.values + theta[self.series])) - function(theta) * self._counts
+        return self.total(function(self.values + theta.repeat(self.sizes))) - function(theta) * self._counts
 
     @functools.cached_property
     def _counts(self) -> Array:
@@ -80,7 +81,7 @@ def deviances(y: Array, mean: Array, alpha: Array) -> Array:
 
 def log_likelihood(y: Array, mean: Array, alpha: Array, weights: Array) -> Array:
     tallies, theta = Tallies.of(y, weights), 1 / alpha
-    counts, own = tallies.values, theta[tallies.series]
+    counts, own = tallies.values, theta.repeat(tallies.sizes)
     ways = np.where(
         np.isinf(own),
         -special().gammaln(counts + 1),
