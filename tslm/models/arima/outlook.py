@@ -10,9 +10,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from tslm import limits
-from tslm.arrays import Array, row_dots, run_starts, shifted, slices, spread_to
+from tslm.arrays import Array, row_dots, shifted, spread_to
 from tslm.contract.future import Future, FutureSource
 from tslm.contract.outlook import Draws, Outlook, Trouble
+from tslm.contract.step_sums import StepSums
 from tslm.contract.training import Training
 from tslm.data.windows import Batch
 from tslm.lstsq.solve import invert_triangles
@@ -29,7 +30,6 @@ from tslm.terms.cells import Cells
 
 _EXACT_IMPULSES = 64  # steps ahead, past which the finite history no longer changes the weights of the noise
 _RECENT_GAPS = 30  # whose values' own error is passed on to the forecasts
-_NUMBERS = 2**22
 
 
 @dataclass(frozen=True)
@@ -99,18 +99,13 @@ class ArimaOutlook(Outlook):
         )
 
     def total_sd(self, groups: Array) -> Array:
-        starts, windows = run_starts(groups), self.batch.listed(np.arange(self.batch.shape[0])[:, None])
-        owner, first = windows[starts], groups[run_starts(windows)]
-        local = np.full(self.batch.shape, -1)
-        local[spread_to(self.batch.mask, self.batch.shape)] = groups - first[windows]
-        numbers = np.arange(local.max() + 1)
-        weights = (
-            self.colouring.transposed(1.0 * (local == numbers[part, None, None]))
-            for part in slices(len(numbers), _NUMBERS // local.size)
-        )
-        noise = np.concatenate([row_dots(each, each) for each in weights])[groups[starts] - first[owner], owner]
-        summed = np.add.reduceat(self.batch.listed(self.loadings), starts)
-        return np.sqrt(noise + row_dots(summed, summed)) * self.sigma[owner, 0]
+        def passed_on(members: Array) -> Array:
+            weights = self.colouring.transposed(members)
+            return row_dots(weights, weights)
+
+        sums = StepSums(self.batch, groups)
+        summed = sums.of(self.loadings)
+        return np.sqrt(sums.from_members(passed_on) + row_dots(summed, summed)) * self.sigma[sums.owner, 0]
 
     def components(self) -> Sequence[Array]:
         return components(self.plain.equation, self.estimates, self.plain.evaluation, self.batch, self.centre)

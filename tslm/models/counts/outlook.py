@@ -5,8 +5,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tslm.arrays import Array, row_dots, run_starts
+from tslm.arrays import Array, row_dots
 from tslm.contract.outlook import Draws, Outlook, Trouble
+from tslm.contract.step_sums import StepSums
 from tslm.count_distribution import Counts
 from tslm.data.windows import Batch
 from tslm.models.regression.outlook import RegressionOutlook
@@ -37,11 +38,10 @@ class CountOutlook(Outlook):
         return np.sqrt(self._noise + self.centre**2 * self._doubts) * self.logs.sigma
 
     def total_sd(self, groups: Array) -> Array:
-        batch, starts = self.batch, run_starts(groups)
-        owner = batch.listed(np.arange(batch.shape[0])[:, None])[starts]
-        summed = np.add.reduceat(batch.listed(self.logs.rows * self.centre[..., None]), starts)
-        shared = self.logs.spreads.take(owner).lengths(summed[:, None])[:, 0]
-        return np.sqrt(shared + np.add.reduceat(batch.listed(self._noise), starts)) * self.logs.sigma[owner, 0]
+        sums = StepSums(self.batch, groups)
+        summed = sums.of(self.logs.rows * self.centre[..., None])
+        shared = self.logs.spreads.take(sums.owner).lengths(summed[:, None])[:, 0]
+        return np.sqrt(shared + sums.of(self._noise)) * self.logs.sigma[sums.owner, 0]
 
     def paths(self, draws: Draws) -> Array:
         return self.paths_about(self.centre[..., None], draws)

@@ -10,8 +10,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from tslm.arrays import Array, rows_of, run_starts, slices, spread_to
+from tslm.arrays import Array, rows_of
 from tslm.contract.outlook import Draws, Outlook, Trouble
+from tslm.contract.step_sums import StepSums
 from tslm.data.windows import Batch
 from tslm.design.design import Evaluation
 from tslm.lstsq.matrix import Matrix
@@ -20,7 +21,6 @@ from tslm.models.regression.drivers import parts
 from tslm.models.regression.equation import Equation
 from tslm.models.regression.recursion import Feedback, propagate, propagate_back, propagated_variance
 
-_NUMBERS = 2**22
 _FAR_LEVERAGE = 100
 
 
@@ -77,22 +77,15 @@ class RegressionOutlook(Outlook):
 
     def total_sd(self, groups: Array) -> Array:
         """The standard deviation of each sum. `groups` numbers the sums of the listed cells, rising."""
-        starts = run_starts(groups)
-        windows = self.batch.listed(np.arange(self.batch.shape[0])[:, None])
-        owner = windows[starts]
-        summed = np.add.reduceat(self.batch.listed(self.rows), starts)
-        unit = self.spreads.take(owner).lengths(summed[:, None])[:, 0]
-        if not self.feedback:
-            return np.sqrt(unit + np.add.reduceat(self.batch.listed(self.noise), starts)) * self.sigma[owner, 0]
-        first = groups[run_starts(windows)]
-        local = np.full(self.batch.shape, -1)
-        local[spread_to(self.batch.mask, self.batch.shape)] = groups - first[windows]
-        numbers = np.arange(local.max() + 1)
-        parts = []
-        for part in slices(len(numbers), _NUMBERS // local.size):
-            weights = propagate_back((local[..., None] == numbers[part]).astype(float), self.feedback)
-            parts.append((weights**2 * self.noise[..., None]).sum(axis=1))
-        return np.sqrt(unit + np.hstack(parts)[owner, groups[starts] - first[owner]]) * self.sigma[owner, 0]
+        sums = StepSums(self.batch, groups)
+        estimation = self.spreads.take(sums.owner).lengths(sums.of(self.rows)[:, None])[:, 0]
+
+        def passed_on(members: Array) -> Array:
+            weights = propagate_back(np.moveaxis(members, 0, 2), self.feedback)
+            return (weights**2 * self.noise[..., None]).sum(axis=1).T
+
+        noise = sums.from_members(passed_on) if self.feedback else sums.of(self.noise)
+        return np.sqrt(estimation + noise) * self.sigma[sums.owner, 0]
 
     def components(self) -> Sequence[Array]:
         return parts(self.equation, self.evaluation, self.batch.ids)
