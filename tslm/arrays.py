@@ -98,6 +98,12 @@ def any_of(masks: Iterable[Array]) -> Array | None:
     return either
 
 
+def extents(known: Array) -> tuple[Array, Array]:
+    """For each row of a mask, where it first holds, and the length from there to where it last does."""
+    starts = known.argmax(axis=1)
+    return starts, known.shape[1] - known[:, ::-1].argmax(axis=1) - starts
+
+
 def shifted(values: Array, starts: Array, length: int) -> Array:
     """`length` steps of (…, series, step) from each series' own start. Past either end, the nearest is repeated."""
     if starts.min() == starts.max() >= 0 and starts[0] + length <= values.shape[-1]:

@@ -323,9 +323,7 @@ class Fit:
 
         def train(specs: Mapping[str, Spec]) -> list[Envelope]:
             panel = like.windows.panel
-            return train_windows(
-                specs, Windows.whole(panel), like.schema, [*panel.keys.columns, panel.time, *panel.columns]
-            )
+            return train_windows(specs, Windows.whole(panel), like.schema, panel.names)
 
         unknown = fit_predictors(predictors, like.windows.panel.keys, self._envelopes, train)
         request = read_request(self._keys, self._envelopes, new_data, h, [each.data.response.name for each in unknown])

@@ -13,9 +13,18 @@ from tslm.arguments import is_number, whole
 from tslm.arrays import Array, commonest
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.durations import YEAR
-from tslm.calendars.even import BUSINESS_DAYS, common_stride, even_calendar, of_days, of_periods, spaced, strided
+from tslm.calendars.even import (
+    BUSINESS_DAYS,
+    SHORTEST_MONTH,
+    common_stride,
+    even_calendar,
+    of_days,
+    of_periods,
+    spaced,
+    strided,
+)
 from tslm.calendars.matching import steps_on
-from tslm.calendars.month_days import MonthDay
+from tslm.calendars.month_days import EVERY_DAY, MonthDay
 from tslm.calendars.schedules import Listed
 from tslm.calendars.stamps import PER_SECOND, TimeType, per_day, weekday
 from tslm.errors import DataError, TSLMError
@@ -134,7 +143,7 @@ def _of_offset(kind: TimeType, stamps: Array, name: str, freq: Freq) -> Calendar
     if within_day and not isinstance(freq, _LISTED):
         return strided(kind, unit, sample, local=True)
     if not isinstance(freq, _LISTED):
-        plain = of_days(kind, sample.view("M8[D]"), clock, monthly=np.diff(sample).min() >= 25)
+        plain = of_days(kind, sample.view("M8[D]"), clock, monthly=np.diff(sample).min() >= SHORTEST_MONTH)
         if (np.diff(plain.steps_of_wall(sample.view("M8[D]"))) == 1).all():
             return plain
     return Calendar(
@@ -183,7 +192,7 @@ def _listed(following: OffsetTimes, sample: Array) -> Listed:
         per_year = Fraction(round(YEAR / days)) if days < 400 else Fraction(1, round(days / YEAR))
         earlier = following(int(sample[0]), -60).view("M8[D]").astype("M8[Y]")
         first = int((earlier == sample[:1].view("M8[D]").astype("M8[Y]")).sum())  # so that step 0 starts its year
-        return Listed(1, YEAR / per_year, "1111111", holidays, following, (first, sample))
+        return Listed(1, YEAR / per_year, EVERY_DAY, holidays, following, (first, sample))
     # Without its holidays, an offset of n is back at the same time of the week after n weeks.
     usual = (following.without_holidays() if holidays else following)(int(sample[0]), 7 * 24 + 1 if day > 1 else 8)
     repeat = 1 + int(((usual[1:] - usual[0]) % (7 * day) == 0).argmax())

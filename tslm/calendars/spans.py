@@ -10,7 +10,7 @@ import numpy as np
 from tslm.arrays import Array, tabulate
 from tslm.calendars.calendar import Calendar
 from tslm.calendars.durations import DAYS, MONTHS_IN, parse_duration
-from tslm.calendars.stamps import DAY, MONTH, month_end, month_start
+from tslm.calendars.stamps import DAY, MONTH, SECONDS_A_DAY, month_end, month_start
 
 _TRIES = 7  # how many spans a lag goes back in search of the same time, where that did not occur
 
@@ -112,5 +112,5 @@ def period_numbers(calendar: Calendar, steps: Array, count: int, unit: str) -> A
     wall = calendar.middles(steps)
     if unit in MONTHS_IN:
         return (wall.astype("M8[M]").view(np.int64) + calendar.type.fiscal) // (count * MONTHS_IN[unit])
-    monday = 3 * 86_400 if unit == "week" else 0  # weeks start three days before 1970-01-01
-    return (wall.astype("M8[s]").view(np.int64) + monday) // int(count * DAYS[unit] * 86_400)
+    monday = 3 * SECONDS_A_DAY if unit == "week" else 0  # weeks start three days before 1970-01-01
+    return (wall.astype("M8[s]").view(np.int64) + monday) // int(count * DAYS[unit] * SECONDS_A_DAY)

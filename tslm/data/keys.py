@@ -83,15 +83,18 @@ class Keys:
             chosen &= pd.Index(self.columns[str(name)]).isin(as_list(wanted))
         return chosen
 
+    def require(self, name: str) -> None:
+        if name not in self.columns:
+            raise DataError(
+                f"`{name}` is not a key.{did_you_mean(name, self.columns)} The keys are: "
+                f"{listing(self.columns) or 'none'}."
+            )
+
     def select(self, conditions: Mapping[Any, Any]) -> Array:
         """As `matches`, but a name or value that no series has is an error."""
         for label, wanted in conditions.items():
             name = str(label)
-            if name not in self.columns:
-                raise DataError(
-                    f"`{name}` is not a key.{did_you_mean(name, self.columns)} The keys are: "
-                    f"{listing(self.columns) or 'none'}."
-                )
+            self.require(name)
             values = pd.Index(self.columns[name])
             for value in as_list(wanted):
                 if value not in values:
@@ -115,6 +118,12 @@ def concat_keys(parts: Sequence[Keys]) -> Keys:
         return parts[0]
     columns = {name: concat_arrays([part.columns[name] for part in parts]) for name in parts[0].columns}
     return Keys(columns, sum(part.size for part in parts))
+
+
+def united_keys(parts: Sequence[Keys]) -> tuple[Keys, list[Array]]:
+    """The distinct series of all the parts, and each part's positions among them."""
+    keys, numbers = concat_keys(parts).distinct()
+    return keys, np.split(numbers, np.cumsum([each.size for each in parts])[:-1])
 
 
 def concat_arrays(arrays: Sequence[Any]) -> Any:

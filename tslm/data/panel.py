@@ -72,6 +72,11 @@ class Panel:
         return self.row_slots is None and self._whole_grid
 
     @property
+    def names(self) -> list[str]:
+        """All that a formula can read here."""
+        return [*self.keys.columns, self.time, *self.columns]
+
+    @property
     def has_sparse_series(self) -> bool:
         """Whether the series skip many of the times that others have."""
         return self.row_slots is not None and bool((self.counts - 1).sum() < 0.6 * (self.slot_counts - 1).sum())

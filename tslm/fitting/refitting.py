@@ -47,8 +47,7 @@ class Moved:
         # A knot or intervention that lay within the old data may have left the new, which makes its column redundant.
         earlier, panel, spec = old.data.schema, self.panel, old.spec
         schema = replace(schema, first=min(schema.first, earlier.first), last=max(schema.last, earlier.last))
-        names = [*panel.keys.columns, panel.time, *panel.columns]
-        return spec.training(self._windows(old), schema, names, spec.status_to_retrain(old.data.status))
+        return spec.training(self._windows(old), schema, panel.names, spec.status_to_retrain(old.data.status))
 
     def _windows(self, envelope: Envelope) -> Windows:
         return Windows.whole(self.panel).take(envelope.key_rows)

@@ -13,7 +13,7 @@ from statistics import NormalDist
 import numpy as np
 
 from tslm.arrays import Array, offsets_of
-from tslm.data.keys import Keys, concat_keys, number_groups
+from tslm.data.keys import Keys, concat_keys, number_groups, united_keys
 from tslm.distributions import Distribution, Scored, special
 from tslm.forecasting.pieces import Pieces
 from tslm.forecasting.pool_sums import PoolSums, cut
@@ -66,8 +66,8 @@ def learn_widths(errors: Pieces[Errors], origins: Array) -> Widths | None:
     if not (surveys := errors.map(_survey).gather()):
         return None
     own_pools, own_sums = zip(*surveys)
-    pools = concat_keys(own_pools).distinct()[0]
-    sums = PoolSums.together(own_sums, [pools.find(each) for each in own_pools])
+    pools, places = united_keys(own_pools)
+    sums = PoolSums.together(own_sums, places)
     totals, cutoffs = sums.known_at(np.inf, pools.size)[0], np.unique(np.minimum(origins, sums.cells.steps.max()))
     most = min(max(int(_WORK / totals.sum()), _FEWEST_CUTOFFS), len(cutoffs))
     cutoffs = cutoffs[np.unique(np.linspace(len(cutoffs) - 1, 0, most).round().astype(int))]

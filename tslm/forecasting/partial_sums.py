@@ -9,7 +9,7 @@ import numpy as np
 from tslm.arrays import Array, offsets_of, slices
 from tslm.calendars.calendar import Calendar
 from tslm.contract.envelope import Envelope
-from tslm.data.keys import Keys, concat_keys, number_groups
+from tslm.data.keys import Keys, number_groups, united_keys
 from tslm.forecasting.predictions import Predictions, Subject
 from tslm.forecasting.profiles import profile_length, profiles
 from tslm.forecasting.request import ModelRequest
@@ -128,8 +128,8 @@ class PartialSums:
     def together(cls, parts: Sequence["PartialSums"]) -> "PartialSums":
         if len(parts) == 1:
             return parts[0]
-        groups, group_of = concat_keys([each.groups for each in parts]).distinct()
-        new_groups = np.split(group_of, np.cumsum([each.groups.size for each in parts])[:-1])
+        groups, new_groups = united_keys([each.groups for each in parts])
+        group_of = np.concatenate(new_groups)
         cells, numbers = Cells.together([each.cells for each in parts], new_groups)
         terms = {
             name: np.bincount(numbers, np.concatenate([each.terms.get(name, 0 * each.cells.steps) for each in parts]))

@@ -57,7 +57,7 @@ def _evaluated(text: str, predictions: Predictions) -> tuple[Array, Any] | None:
     from tslm.formula.parser import parse_expression  # lark loads with the first formula
 
     subject, request, panel = predictions.subject, predictions.request, predictions.subject.panel
-    names = [*panel.keys.columns, panel.time, *panel.columns]
+    names = panel.names
     node = Name(text) if text in names else parse_expression(text)
     if isinstance(node, Name) and node.name not in names:
         raise TSLMError(

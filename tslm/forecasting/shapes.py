@@ -9,9 +9,10 @@ from dataclasses import dataclass, replace
 from typing import Any, TypeVar
 
 from tslm.arguments import as_list
+from tslm.data.frames import MODEL
 from tslm.data.keys import Keys, concat_keys
 from tslm.data.verbs import ID
-from tslm.errors import DataError, TSLMError, did_you_mean, listing
+from tslm.errors import TSLMError, listing
 from tslm.forecasting.calibration import Calibration, Need, errors_of, learn, needs_of
 from tslm.forecasting.forecasts import Forecasts, Total
 from tslm.forecasting.pieces import Here, Pieces
@@ -35,14 +36,10 @@ class Shape:
 
     def with_sums(self, by: Any, like: Forecasts) -> "Shape":
         """Scenarios, origins and models stay apart whether or not they are named."""
-        keys = list(like.series_keys.columns)
-        always = (like.scenario, ID, ".model", like.predictions[0].subject.panel.time)
+        always = (like.scenario, ID, MODEL, like.predictions[0].subject.panel.time)
         names = [name for name in dict.fromkeys(map(str, as_list(by))) if name not in always]
         for name in names:
-            if name not in keys:
-                raise DataError(
-                    f"`{name}` is not a key.{did_you_mean(name, keys)} The keys are: {listing(keys) or 'none'}."
-                )
+            like.series_keys.require(name)
         return replace(self, by=names)
 
     def with_backtest(self, backtest: Pieces[Forecasts], by: Any) -> "Shape":

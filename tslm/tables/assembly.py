@@ -54,6 +54,11 @@ def on_rows(envelope: Envelope, columns: Mapping[str, Any]) -> ModelRows:
     return ModelRows(envelope, columns, envelope.windows.counts, envelope.windows.steps())
 
 
+def term_column(name: str, panel: Panel) -> str:
+    """A term's name in a table that has the keys and the time too, as in `y ~ Year`."""
+    return f"`{name}`" if name == panel.time or name in panel.keys.columns else name
+
+
 def where(envelope: Envelope, shown: Array, columns: Mapping[str, Array]) -> ModelRows:
     """From (window, item) arrays, a row for each item that is shown."""
     everything = shown.all()

@@ -12,7 +12,7 @@ from tslm.data.windows import Batch, Windows
 from tslm.distributions import special, t_quantile
 from tslm.errors import TSLMError
 from tslm.forecasting.predictions import Predictions
-from tslm.tables.assembly import ModelRows, on_rows, where
+from tslm.tables.assembly import ModelRows, on_rows, term_column, where
 
 
 def fitted_components(envelope: Envelope) -> ModelRows:
@@ -35,8 +35,7 @@ def _components(
             f"components() has no meaning for {envelope.name}, which has no terms of its own. Select the models that "
             'have, as in fit["name"]. A combination\'s members can be fitted beside it at no cost.'
         )
-    taken = {envelope.panel.time, *envelope.panel.keys.columns}  # as in `y ~ Year`
-    columns = {f"`{name}`" if name in taken else name: windows.blank() for name in names}
+    columns = {term_column(name, envelope.panel): windows.blank() for name in names}
     for batch, parts in batches:
         for long, part in zip(columns.values(), parts, strict=True):
             windows.store(long, batch, part)

@@ -10,7 +10,7 @@ import numpy as np
 from tslm.arrays import Array
 from tslm.calls import note
 from tslm.data.frames import open_later_frame
-from tslm.data.keys import Keys, concat_keys
+from tslm.data.keys import Keys, united_keys
 from tslm.data.later import no_series_in_common, read_later
 from tslm.data.panel import Panel
 from tslm.data.verbs import ID
@@ -94,8 +94,8 @@ def observe_sums(frames: Pieces[Any], forecasts: Forecasts) -> Observations:
     if not (parts := frames.map(read).gather()):
         raise DataError("`data` has none of the series that were summed. Check the keys' spelling and type.")
     all_groups, all_cells, all_sums = zip(*parts)
-    groups, numbers = concat_keys(all_groups).distinct()
-    cells, rows = Cells.together(all_cells, np.split(numbers, np.cumsum([each.size for each in all_groups])[:-1]))
+    groups, new_groups = united_keys(all_groups)
+    cells, rows = Cells.together(all_cells, new_groups)
     windows, values, counts = Windows.whole(like.like(groups, np.bincount(cells.groups), cells.steps)), {}, {}
     for name, sums in zip(responses, np.concatenate(all_sums, axis=2)):
         total, counts[name] = (np.bincount(rows, each) for each in sums)

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from tslm.arrays import Array, shifted
+from tslm.arrays import Array, extents, shifted
 from tslm.calendars.cycles import season_steps
 from tslm.calls import public
 from tslm.data.frames import open_table
@@ -54,7 +54,6 @@ def _known_values(grid: Array) -> Array:
 def _on_every_step(grid: Array) -> tuple[Array, Array]:
     """Each series from its first known value to its last, with lines across its gaps, and how long that is."""
     known = ~np.isnan(grid)
-    starts = known.argmax(axis=1)
-    lengths = grid.shape[1] - known[:, ::-1].argmax(axis=1) - starts
+    starts, lengths = extents(known)
     inside = np.arange(lengths.max()) < lengths[:, None]
     return shifted(bridged(grid, ~known), starts, int(lengths.max())) * inside, lengths

@@ -15,7 +15,7 @@ from tslm.data.keys import Keys
 from tslm.data.later import read_later
 from tslm.design.measure import evaluate_rows
 from tslm.errors import TSLMError
-from tslm.tables.assembly import ModelRows, assemble, joined, on_rows, where
+from tslm.tables.assembly import ModelRows, assemble, joined, on_rows, term_column, where
 
 
 def wants_newey_west(vcov: str, lag: Any) -> bool:
@@ -57,8 +57,7 @@ def failures(keys: Keys, envelopes: Sequence[Envelope]) -> pd.DataFrame:
 
 def model_matrix(envelope: Envelope) -> ModelRows:
     panel, columns = envelope.windows.panel, envelope.linear("model_matrix()").design_columns(envelope.data)
-    taken = {panel.time, *panel.keys.columns}  # as in `y ~ Year`
-    return on_rows(envelope, joined((f"`{name}`" if name in taken else name, values) for name, values in columns))
+    return on_rows(envelope, joined((term_column(name, panel), values) for name, values in columns))
 
 
 def response_values(envelope: Envelope) -> Array:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tslm.arrays import Array, shifted, spread_to
+from tslm.arrays import Array, extents, shifted, spread_to
 from tslm.contract.training import Training
 from tslm.data.windows import Batch
 from tslm.design.design import Design
@@ -34,8 +34,8 @@ class Series:
         known = np.isfinite(y) & batch.mask
         if (unusable := evaluation.unusable()) is not None:
             known &= ~unusable
-        starts = known.argmax(axis=1)
-        lengths = np.where(known.any(axis=1), shape[1] - known[:, ::-1].argmax(axis=1) - starts, 0)
+        starts, lengths = extents(known)
+        lengths = np.where(known.any(axis=1), lengths, 0)
         latest = np.maximum.accumulate(np.where(known, np.arange(shape[1]), 0), axis=1)
         y = np.take_along_axis(np.where(known, y, 0), latest, axis=1)
         x = spread_to(evaluation.matrix.dense(), (*shape, design.width)).transpose(2, 0, 1)

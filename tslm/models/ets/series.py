@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from tslm.arrays import Array, shifted, spread_to
+from tslm.arrays import Array, extents, shifted, spread_to
 from tslm.contract.training import Training
 from tslm.models.ets.menu import Season
 from tslm.models.ets.recursion import Observed
@@ -27,8 +27,7 @@ def read_series(data: Training, season: Season, width: int, wanted: Array | bool
     for batch in data.spans(width, wanted):
         y = spread_to(history.response(Cells(history, batch), True), batch.shape)
         known = np.isfinite(y) & batch.mask
-        starts = known.argmax(axis=1)
-        lengths = batch.shape[1] - known[:, ::-1].argmax(axis=1) - starts
+        starts, lengths = extents(known)
         steps = np.arange(lengths.max())
         known = shifted(known, starts, len(steps)) & (steps < lengths[:, None])
         y, first = np.where(known, shifted(y, starts, len(steps)), 1), batch.steps[:, 0] + starts
