@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from importlib import metadata
 from typing import Any
 
 import numpy as np
@@ -22,6 +21,8 @@ from tslm.storage.panels import read_panel, read_series, store_panel, store_seri
 
 
 def save_fit(keys: Keys, envelopes: Sequence[Envelope], path: Any) -> None:
+    from importlib import metadata  # on first use
+
     panels = {id(part.panel): part.panel for each in envelopes for part in (each, each.as_estimated)}
 
     def on_its_data(envelope: Envelope) -> Record:

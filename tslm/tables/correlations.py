@@ -53,10 +53,10 @@ def CCF(
     windows, both = measure_finite(open_table(data, index, key, freq), y, x)
     unpaired = np.isnan(both[0]) | np.isnan(both[1])
     highest = _highest_lags(windows, ~unpaired, lag_max, variables=2)
-    most = int(highest.max())
+    most, paired = int(highest.max()), [np.where(unpaired, np.nan, each) for each in both]
     correlations = np.empty((len(windows), 2 * most + 1))
     for batch in windows.batches():
-        of_y, of_x = (Centred.of(batch, windows.load(np.where(unpaired, np.nan, each), batch)) for each in both)
+        of_y, of_x = (Centred.of(batch, windows.load(each, batch)) for each in paired)
         correlations[batch.ids, most::-1] = of_y.with_earlier(of_x, range(most + 1))
         correlations[batch.ids, most + 1 :] = of_x.with_earlier(of_y, range(1, most + 1))
     return _table(windows, "ccf", correlations, -most, highest)

@@ -55,8 +55,8 @@ class Observations:
         actual = taken(self.values)
         if self.summed is None:
             return actual
-        others = taken(self.summed) > 0
-        others &= taken(self.summed) != predictions.columns[SERIES] * predictions.summed(np.ones(len(steps)))
+        counts = taken(self.summed)
+        others = (counts > 0) & (counts != predictions.columns[SERIES] * predictions.summed(np.ones(len(steps))))
         if others.any():
             note(
                 f"The scores leave out {counted(int(others.sum()), 'sum')} whose series do not all have both a "
